@@ -1,0 +1,1 @@
+"""Attention for LLM agents: one conversation at a time, and nothing forgotten."""

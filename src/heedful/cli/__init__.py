@@ -1,0 +1,62 @@
+"""The `heedful` command.
+
+Each subcommand is a module here with `configure(parser)` and `run(args)`. Only the one that runs is imported, because
+a coding agent waits for `heedful hook` every time it starts.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Container
+from importlib import import_module
+
+from heedful.errors import HeedfulError
+
+COMMANDS = {
+    "run": "run the bot",
+    "status": "show what the bot is attending to, and what waits",
+    "replay": "simulate a day of chat under three attention policies",
+    "backup": "copy the bot's database, even while it runs",
+    "export": "print the bot's messages as JSON Lines",
+    "forget": "erase a chat, and what minds hold of it",
+    "copy": "copy the SQLite database into PostgreSQL",
+    "threads": "list what you left unfinished with your coding agents",
+    "objective": "keep commitments that outlast a thread",
+    "install": "give coding agents your open threads when they start",
+    "uninstall": "undo install",
+    "doctor": "check agents, logs, hooks and models",
+    "hook": "print an agent's orientation block (agents call this)",
+    "mcp": "serve threads over MCP on stdio (agents call this)",
+    "completion": "print a shell completion script",
+}
+
+
+def build_parser(loaded: Container[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="heedful", description="Attention for LLM agents: one conversation at a time, and nothing forgotten."
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if name in loaded:
+            module = import_module(f"heedful.cli.{name}")
+            command.set_defaults(run=module.run)
+            module.configure(command)
+    return parser
+
+
+def main() -> None:
+    words = sys.argv[1:] or ["--help"]
+    args = build_parser(words[:1]).parse_args(words)
+    try:
+        status = args.run(args)
+        sys.stdout.flush()
+    except HeedfulError as error:
+        sys.exit(f"heedful: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""Who gets attention next. Pure: the time is passed in."""

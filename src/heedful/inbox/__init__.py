@@ -1,0 +1,1 @@
+"""The database: every message, and how far each has come."""

@@ -1,0 +1,129 @@
+"""A mind is one continuing model conversation for each circle.
+
+A mind only carries words between a model and a `Brief`. What to show, when to stop and what to retry are the
+engine's to decide, so every kind of mind behaves alike:
+
+    prompt = await brief.opening(fresh)
+    while True:
+        answer = call the model;  brief.spent(tokens)
+        if it called tools:
+            run them, heedful's through brief.call()
+            step = await brief.after_tools()
+            if step.done: break             # without another model call
+            add step.news, if any, to the next request
+        elif (objection := await brief.at_stop(prose)) is None: break
+        else: add the objection to the next request
+    return what to remember
+
+A turn that raises or is cancelled must leave no trace in the next one's history: its messages come back anyway, and
+one of them may be what broke it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from heedful.errors import HeedfulError
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    data: bytes
+    media_type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    text: str
+    images: tuple[Image, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    prompt: Prompt
+    failed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    done: bool = False
+    news: Prompt | None = None
+    """Already marked as shown, so the model must see it before the turn ends."""
+
+
+@dataclass(frozen=True, slots=True)
+class McpServer:
+    """Extra tools for one circle: a program to start, or a URL."""
+
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = field(default_factory=dict)
+    url: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """What a turn adds to its circle's history. It is stored in the same commit that settles the turn."""
+
+    entries: Sequence[str] = ()
+    replace: bool = False
+
+
+class MindError(HeedfulError):
+    """The turn failed. `blameless` says that no message can have caused it, as with a rate limit or a bad key."""
+
+    def __init__(self, reason: str, *, blameless: bool = False, after_s: float | None = None) -> None:
+        super().__init__(reason)
+        self.blameless = blameless
+        self.after_s = after_s
+
+
+class Brief(Protocol):
+    """One turn, as a mind sees it."""
+
+    circle: str
+    turn: int
+    last_turn: int | None
+    """The turn that the stored history ends with. A copy that a mind holds is good only if it ends there too."""
+    system: str
+    tools: Sequence[Tool]
+    servers: Mapping[str, McpServer]
+
+    async def recall(self) -> list[str]:
+        """The stored history: the entries that earlier turns returned."""
+
+    async def opening(self, fresh: bool) -> Prompt:
+        """The first prompt. `fresh` says that the history was just loaded, cut or compacted."""
+
+    async def orientation(self) -> str:
+        """Where things stand, for a history that was compacted in mid-turn."""
+
+    async def call(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        """Run one of `tools`. Bad arguments give a failed result; anything raised must fail the turn."""
+
+    async def after_tools(self) -> Step:
+        """Call once after all the tool calls of one model answer, whichever server they went to."""
+
+    async def at_stop(self, prose: str) -> Prompt | None:
+        """The model answered without calling a tool. None lets it stop."""
+
+    def spent(self, tokens: int) -> None:
+        """Call once for each model call, with its input and output tokens."""
+
+
+class Mind(Protocol):
+    async def run(self, brief: Brief) -> Memory:
+        """Take one turn. Different circles run at once, but never two turns of one circle."""
+
+    async def forget(self, circle: str) -> None:
+        """Drop every process, file and copy of history held for this circle."""
+
+    async def close(self) -> None: ...

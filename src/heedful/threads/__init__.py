@@ -1,0 +1,1 @@
+"""What a person still has open. Pure: records in, state out."""

@@ -1,0 +1,111 @@
+"""How messages come in and replies go out. A new transport is a subclass of `Transport` with two methods."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from heedful.errors import HeedfulError
+from heedful.focus.messages import ChatKind, Message, Reply
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """A message that reads as a command to this bot, such as `/mute 30`. From anyone but an owner it is just text."""
+
+    message: Message
+    name: str
+    argument: str
+
+
+@dataclass(frozen=True, slots=True)
+class Pressed:
+    """Someone pressed one of a reply's buttons."""
+
+    chat: str
+    sender: str
+    data: str
+
+
+@dataclass(frozen=True, slots=True)
+class Joined:
+    """The bot was added to a chat."""
+
+    chat: str
+    kind: ChatKind
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """A chat has a new id."""
+
+    old: str
+    new: str
+
+
+Event = Message | Command | Pressed | Joined | Moved
+Receive = Callable[[Sequence[Event]], Awaitable[None]]
+
+
+class SendLater(HeedfulError):
+    """The send may work another time. `after_s` is how long the server asked for, if it did."""
+
+    def __init__(self, reason: str, after_s: float | None = None) -> None:
+        super().__init__(reason)
+        self.after_s = after_s
+
+
+class SendRefused(HeedfulError):
+    """This reply will never be accepted."""
+
+
+class ChatClosed(HeedfulError):
+    """The bot is blocked, removed or silenced there. Its replies wait."""
+
+
+class ChatMoved(HeedfulError):
+    def __init__(self, move: Moved) -> None:
+        super().__init__(f"chat {move.old} is now {move.new}")
+        self.move = move
+
+
+class Transport(ABC):
+    name: str = "assistant"
+    """What people call the bot here. Known after `open`."""
+    hears_chatter: bool = True
+    """False if the server passes on only some of a group's messages. Known after `open`."""
+
+    @abstractmethod
+    async def listen(self, receive: Receive) -> None:
+        """Pass events to `receive` until cancelled.
+
+        They are on disk when it returns, and only then may be confirmed to the server. If it raises, offer them again
+        later. Passing a message twice is harmless.
+        """
+
+    @abstractmethod
+    async def send(self, reply: Reply, part: int) -> None:
+        """Deliver one part of a reply, counted from 0."""
+
+    def parts(self, reply: Reply) -> int:
+        """How many messages the reply takes. The outbox records each as it is sent."""
+        return 1
+
+    def carries(self, chat: str) -> bool:
+        return True
+
+    async def open(self) -> None:  # noqa: B027
+        """Connect. Raise `HeedfulError` if that can never work."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Disconnect."""
+
+    async def pace(self, chat: str) -> None:  # noqa: B027
+        """Wait until the server's limits allow one more message to this chat, and claim that slot."""
+
+    async def typing(self, chat: str) -> None:  # noqa: B027
+        """Show for a few seconds that a reply is being written. Never raises."""
+
+    async def fetch(self, ref: str) -> bytes:
+        """The content of an attachment."""
+        raise HeedfulError("this chat cannot pass on files")
