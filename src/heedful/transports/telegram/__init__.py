@@ -1,0 +1,5 @@
+"""Telegram, by long polling."""
+
+from heedful.transports.telegram.transport import Telegram
+
+__all__ = ["Telegram"]

@@ -1,0 +1,146 @@
+"""Long polling that loses nothing.
+
+Telegram forgets an update once a poll names a higher offset. So an offset is named only after `receive` has returned,
+and a crash at any other point gets the same updates again.
+
+An offset is also a hazard. Update ids can start again lower, and an old offset would then swallow every new message.
+So none is stored, and each is used once, in a poll that returns at once. The poll that waits names no offset.
+"""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from telegram.error import Conflict, InvalidToken, NetworkError, RetryAfter, TelegramError
+
+from heedful.errors import HeedfulError
+from heedful.transports import Receive
+from heedful.transports.telegram.api import Api, explain, retry_after_s
+from heedful.transports.telegram.updates import KINDS, Reader
+
+log = logging.getLogger(__name__)
+
+Sleep = Callable[[float], Awaitable[None]]
+
+PAGE = 100
+WAIT_S = 30
+MIN_POLL_S = 0.2
+FIRST_RETRY_S, LAST_RETRY_S = 0.5, 30.0
+ALBUM_SIZE, ALBUM_GAP_S, ALBUM_WAITS = 10, 0.5, 6
+
+
+class Backoff:
+    """Waits longer after each failure in a row, and logs each reason once."""
+
+    def __init__(self, sleep: Sleep) -> None:
+        self._sleep = sleep
+        self._wait_s = FIRST_RETRY_S
+        self._reason: str | None = None
+
+    async def failed(self, reason: str, error: Exception) -> None:
+        if reason != self._reason:
+            log.warning("%s. Trying again.", reason)
+        self._reason = reason
+        await self._sleep(max(self._wait_s, retry_after_s(error) if isinstance(error, RetryAfter) else 0))
+        self._wait_s = min(2 * self._wait_s, LAST_RETRY_S)
+
+    def worked(self) -> None:
+        if self._reason:
+            log.info("Telegram works again.")
+        self._wait_s, self._reason = FIRST_RETRY_S, None
+
+
+class Poller:
+    def __init__(self, api: Api, reader: Reader, sleep: Sleep) -> None:
+        self._api = api
+        self._reader = reader
+        self._sleep = sleep
+
+    async def run(self, receive: Receive) -> None:
+        backoff = Backoff(self._sleep)
+        offset = None
+        while True:
+            try:
+                offset = await self._step(receive, offset)
+            except Exception as error:
+                offset = None
+                await backoff.failed(_reason(error), error)
+            else:
+                backoff.worked()
+
+    async def _step(self, receive: Receive, offset: int | None) -> int | None:
+        """Confirm the updates below `offset`, pass on the next ones, and return the offset that would confirm them."""
+        started = time.monotonic()
+        updates = await self._poll(offset, WAIT_S if offset is None else 0)
+        if not updates:
+            # Some simple servers answer at once however long they are asked to wait.
+            if offset is None and time.monotonic() - started < MIN_POLL_S:
+                await self._sleep(MIN_POLL_S)
+            return None
+        updates = await self._with_whole_albums(updates)
+        if events := self._reader.read(updates):
+            await receive(events)
+        if queries := [query for update in updates if (query := _field(update, "callback_query", "id"))]:
+            await asyncio.gather(*map(self._stop_spinner, queries))
+        ids = [id for update in updates if isinstance(id := _field(update, "update_id"), int)]
+        if not ids or max(ids) + 1 == offset:
+            await self._sleep(FIRST_RETRY_S)  # The server cannot or will not forget these, and will answer at once.
+        return max(ids) + 1 if ids else None
+
+    async def _poll(self, offset: int | None, wait_s: int) -> list[Any]:
+        updates = await self._api.call(
+            "getUpdates", wait_s + 15, offset=offset, limit=PAGE, timeout=wait_s, allowed_updates=KINDS
+        )
+        if not isinstance(updates, list):
+            raise NetworkError("the answer is not a list of updates")
+        return updates
+
+    async def _with_whole_albums(self, updates: list[Any]) -> list[Any]:
+        """An album has no end marker. Look again, confirming nothing, until it stops growing or the wait is over."""
+        pieces = 0
+        for _ in range(ALBUM_WAITS):
+            albums = _albums(updates)
+            before, pieces = pieces, len(albums) - albums.count(None)
+            if len(updates) >= PAGE or pieces == before:
+                break
+            await self._sleep(ALBUM_GAP_S)
+            updates = await self._poll(None, 0) or updates
+        if len(updates) < PAGE:
+            return updates
+        # The page may end inside an album, so leave the last ones for the next page.
+        albums = _albums(updates)
+        starts = [albums.index(album) for album in albums[-ALBUM_SIZE:] if album]
+        return updates[: min(starts, default=0) or None]
+
+    async def _stop_spinner(self, query: str) -> None:
+        with contextlib.suppress(TelegramError):
+            await self._api.call("answerCallbackQuery", 3, callback_query_id=query)
+
+
+def _field(value: Any, *path: str) -> Any:
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def _albums(updates: list[Any]) -> list[Any]:
+    return [_field(update, "message", "media_group_id") for update in updates]
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, Conflict) and "webhook" in error.message.lower():
+        return "This bot has a webhook, which gets its messages instead: remove it with the Bot API's deleteWebhook"
+    if isinstance(error, Conflict):
+        return "Another program is polling with this bot's token, and takes some of its messages: stop one of the two"
+    if isinstance(error, InvalidToken):
+        return "Telegram no longer accepts the token: get a new one from @BotFather, and restart"
+    if isinstance(error, TelegramError):
+        return f"Cannot get messages from Telegram: {explain(error)}"
+    # Other errors may quote the messages that could not be saved.
+    kind = type(error).__name__
+    plain = isinstance(error, HeedfulError | OSError) or kind == "OperationalError"
+    detail = str(error).partition("\n")[0] if plain else ""
+    return f"Cannot save new messages, so they wait at Telegram: {detail or kind}"

@@ -1,0 +1,198 @@
+"""Telegram's updates as heedful's events."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from heedful.focus.messages import Attachment, Message
+from heedful.transports import Command, Event, Joined, Moved, Pressed
+from heedful.transports.telegram import media, wire
+
+log = logging.getLogger(__name__)
+
+KINDS = wire.Update.__struct_fields__
+
+# Stand in for an anonymous admin, a linked channel, and someone writing as a channel.
+_PLACEHOLDERS = (1087968824, 777000, 136817688)
+_COMMAND = re.compile(r"/([A-Za-z0-9_]+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
+# The fields of service messages, which nobody wrote and nobody expects an answer to.
+_SERVICE = re.compile(
+    r"(new|left|delete)_chat_|chat_|.*(_created|_changed|_payment|_shared)$|(general_)?forum_|video_chat_|giveaway_|"
+    r"suggested_post_(?!info)|checklist_tasks_|poll_option_|(unique_)?gift|pinned_|boost_|proximity_|write_access_|"
+    r"connected_website|passport_data|web_app_data"
+)
+
+
+class Reader:
+    def __init__(self, me: wire.User) -> None:
+        self._id = me.id
+        self._username = (me.username or "").lower()
+        self._mention = re.compile(rf"(?:(?<![\w/@])|(?<!\S)/\w+)@{re.escape(self._username)}(?!\w)", re.I | re.ASCII)
+
+    def read(self, updates: Sequence[Any]) -> list[Event]:
+        events = []
+        for update in updates:
+            try:
+                event = self._event(update)
+            except Exception as error:
+                # It would fail again at every poll. Only msgspec's errors are sure to quote no message text.
+                reason = error if isinstance(error, msgspec.ValidationError) else type(error).__name__
+                log.warning("Skipped a Telegram update that cannot be read: %s", reason)
+                continue
+            if event:
+                events.append(event)
+        return _tidied(events)
+
+    def _event(self, raw: Any) -> Event | None:
+        update = msgspec.convert(raw, wire.Update, strict=False)
+        if update.message:
+            return self._change(update.message) or self._said(update.message, raw["message"], edited=False)
+        if update.edited_message:
+            # A live location edits itself every few seconds.
+            moving = "location" in raw["edited_message"]
+            return None if moving else self._said(update.edited_message, raw["edited_message"], edited=True)
+        if (query := update.callback_query) and query.data is not None:
+            sender = str(query.user.id)
+            return Pressed(_chat_id(query.message) if query.message else sender, sender, query.data)
+        if (change := update.my_chat_member) and not change.chat.is_dm and change.chat.type != "channel":
+            was_there = change.old_chat_member and change.old_chat_member.present
+            if change.new_chat_member.present and not was_there:
+                return Joined(str(change.chat.id), "group", change.chat.name)
+        return None
+
+    def _change(self, message: wire.Message) -> Moved | Joined | None:
+        chat = message.chat
+        if message.migrate_to_chat_id:
+            return Moved(str(chat.id), str(message.migrate_to_chat_id))
+        if message.migrate_from_chat_id:
+            return Moved(str(message.migrate_from_chat_id), str(chat.id))
+        members = message.new_chat_members
+        if message.group_chat_created or (members and any(user.id == self._id for user in members)):
+            return Joined(str(chat.id), "group", chat.name)
+        return None
+
+    def _said(self, message: wire.Message, raw: dict[str, Any], edited: bool) -> Message | Command | None:
+        text = message.text or message.caption or media.rich_text(raw.get("rich_message"))
+        entities = message.entities or message.caption_entities or ()
+        attachment = media.attachment(raw)
+        if not text and not attachment:
+            if any(map(_SERVICE.match, raw)):
+                return None
+            attachment = Attachment("a kind of message that cannot be shown")
+        attachments = [attachment] if attachment else []
+        attachments += [
+            Attachment(f'link on the words "{_words(text, entity)}": {entity.url}') for entity in entities if entity.url
+        ]
+
+        replied, quote = message.reply_to_message, None
+        if replied and _is_topic_root(replied, message):
+            replied = None
+        if message.quote:
+            quote = message.quote.text
+        elif replied:
+            quote = replied.text or replied.caption or _description(raw["reply_to_message"])
+
+        user = message.user
+        if message.sender_chat or not user or user.id in _PLACEHOLDERS:
+            author = message.sender_chat or message.chat
+            sender, name, from_bot = f"chat/{author.id}", author.name, False
+        else:
+            sender, name, from_bot = str(user.id), user.name, user.is_bot
+
+        is_dm = message.chat.is_dm
+        answers_me = bool(replied and replied.user and replied.user.id == self._id)
+        said = Message(
+            chat=_chat_id(message),
+            id=str(message.message_id),
+            sender=sender,
+            text=text,
+            name=name,
+            addressed=is_dm or answers_me or self._mentions_me(text, entities),
+            kind="dm" if is_dm else "group",
+            title=_title(message),
+            at=message.date,
+            edited_at=(message.edit_date or message.date) if edited else None,
+            reply_to=str(replied.message_id) if replied else None,
+            quote=quote,
+            forwarded_from=message.forward_origin.name if message.forward_origin else None,
+            album=str(message.media_group_id) if message.media_group_id else None,
+            from_bot=from_bot,
+            attachments=tuple(attachments),
+        )
+        return said if edited else self._command(message, said) or said
+
+    def _command(self, message: wire.Message, said: Message) -> Command | None:
+        found = _COMMAND.fullmatch(message.text or "")
+        # Someone else wrote the words of a forward, and of an inline bot's result.
+        if not found or message.forward_origin or message.via_bot:
+            return None
+        name, bot, argument = found.groups("")
+        as_code = any(entity.offset == 0 and entity.type in ("code", "pre") for entity in message.entities or ())
+        if as_code or bot.lower() not in ("", self._username):
+            return None
+        return Command(said, name.lower(), argument.strip())
+
+    def _mentions_me(self, text: str, entities: Sequence[wire.MessageEntity]) -> bool:
+        if not entities:
+            return "@" in text and bool(self._username and self._mention.search(text))
+        return any(
+            _words(text, entity).lower().endswith(f"@{self._username}")
+            if entity.type in ("mention", "bot_command")
+            else entity.user and entity.user.id == self._id
+            for entity in entities
+        )
+
+
+def _words(text: str, entity: wire.MessageEntity) -> str:
+    start, end = 2 * entity.offset, 2 * (entity.offset + entity.length)
+    return text.encode("utf-16-le")[start:end].decode("utf-16-le", "replace")
+
+
+def _description(raw: dict[str, Any]) -> str | None:
+    attachment = media.attachment(raw)
+    return f"[{attachment.description}]" if attachment else media.rich_text(raw.get("rich_message")) or None
+
+
+def _topic(message: wire.Message) -> int | None:
+    """Plain reply chains have a thread id too, and so can General, as 1. Neither is a topic."""
+    return message.message_thread_id if message.is_topic_message and message.message_thread_id != 1 else None
+
+
+def _chat_id(message: wire.Message) -> str:
+    topic = _topic(message)
+    return f"{message.chat.id}:{topic}" if topic else str(message.chat.id)
+
+
+def _is_topic_root(replied: wire.Reply, message: wire.Message) -> bool:
+    """Telegram makes every message in a topic a reply to the one that opened it."""
+    return replied.forum_topic_created is not None or replied.message_id == _topic(message)
+
+
+def _title(message: wire.Message) -> str:
+    replied = message.reply_to_message
+    if not replied or not _topic(message):
+        return message.chat.name
+    # Only the root names a topic, so a reply to anything else leaves the known title alone.
+    return f"{message.chat.name} / {replied.forum_topic_created.name}" if replied.forum_topic_created else ""
+
+
+def _tidied(events: list[Event]) -> list[Event]:
+    """Tell of each join and move once, and address all of an album if its caption is addressed."""
+    moved_to = {event.new for event in events if isinstance(event, Moved)}
+    albums = {(e.chat, e.album) for e in events if isinstance(e, Message) and e.album and e.addressed}
+    told: set[Joined | Moved] = set()
+    tidy = []
+    for event in events:
+        if isinstance(event, Message):
+            if event.album and (event.chat, event.album) in albums:
+                event = replace(event, addressed=True)
+        elif isinstance(event, Joined | Moved):
+            if event in told or (isinstance(event, Joined) and event.chat in moved_to):
+                continue
+            told.add(event)
+        tidy.append(event)
+    return tidy
