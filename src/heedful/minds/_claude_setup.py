@@ -1,0 +1,118 @@
+"""How Claude Code is started: with no tool, setting, memory or secret but those it is given.
+
+Each process gets a config folder of its own under HEEDFUL_HOME/minds, and that is where its transcript goes. The SDK
+can do the same from a session store, but only on resuming, and in the system's temporary folder. The user's login is
+used where it lies, never copied, because its refresh token works only once.
+"""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from claude_agent_sdk import ClaudeAgentOptions, project_key_for_directory
+from filelock import FileLock, Timeout
+
+from heedful.home import private_folder
+from heedful.minds._claude_login import console_key
+
+SERVER = "heedful"
+MAX_RESULT_CHARS = 500_000
+_SECRETS = ("TELEGRAM_", "HEEDFUL_", "PG", "DATABASE_URL")
+_SWITCHES = {
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
+    "ENABLE_TOOL_SEARCH": "false",
+    # It is stopped as soon as it announces the retry, and the announcement is the only place that gives Retry-After.
+    "CLAUDE_CODE_MAX_RETRIES": "1",
+    "CLAUDE_CODE_RETRY_WATCHDOG": "",
+    # Left alone it fills a million tokens, and every chat message pays for them.
+    "CLAUDE_CODE_AUTO_COMPACT_WINDOW": "100000",
+    "DISABLE_AUTO_COMPACT": "",
+    "DISABLE_COMPACT": "",
+    # It moves a longer result to a file, which the model has no tool to read.
+    "MAX_MCP_OUTPUT_TOKENS": str(MAX_RESULT_CHARS),
+    "MCP_TOOL_TIMEOUT": "3600000",
+}
+
+
+class Folder:
+    """One process's files. The lock tells a folder in use from one that a killed heedful left behind."""
+
+    def __init__(self) -> None:
+        self.path = private_folder("minds") / uuid.uuid4().hex
+        self._lock = FileLock(self.path.with_suffix(".lock"), thread_local=False)
+        self._lock.acquire()
+        self.path.mkdir(mode=0o700)
+
+    def remove(self) -> None:
+        _remove(self.path)
+        self._lock.release()
+
+
+def sweep() -> None:
+    """Remove the folders that no running heedful holds."""
+    for lock in private_folder("minds").glob("*.lock"):
+        with suppress(Timeout), FileLock(lock, timeout=0):
+            _remove(lock.with_suffix(""))
+
+
+def _remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        folder.with_suffix(".lock").unlink()
+
+
+def prepare(folder: Path, model: str | None, system: str, transcript: Sequence[str]) -> ClaudeAgentOptions:
+    """Fill a process's folder, and return the options that start it there."""
+    cwd = private_folder("minds", "work")
+    # In a file, because anyone on the machine can read a command line.
+    (folder / "system.txt").write_text(system, encoding="utf-8")
+    if key := console_key(os.environ, Path.home()):
+        (folder / ".claude.json").write_text(json.dumps({"primaryApiKey": key}), encoding="utf-8")
+    session = None
+    if transcript:
+        session = str(uuid.UUID(json.loads(transcript[-1])["sessionId"]))
+        project = folder / "projects" / project_key_for_directory(cwd)
+        project.mkdir(parents=True)
+        (project / f"{session}.jsonl").write_text("".join(f"{line}\n" for line in transcript), encoding="utf-8")
+    return ClaudeAgentOptions(
+        model=model,
+        system_prompt={"type": "file", "path": str(folder / "system.txt")},
+        # Otherwise a resumed session keeps the persona that it began with.
+        extra_args={"system-prompt-snapshot": "off"},
+        resume=session,
+        cwd=cwd,
+        env=_environment(os.environ, folder),
+        tools=[],
+        allowed_tools=[f"mcp__{SERVER}__*"],
+        strict_mcp_config=True,
+        setting_sources=[],
+        permission_mode="dontAsk",
+        verbatim_prompts=True,
+        # Only the stream's own events say what one model call cost.
+        include_partial_messages=True,
+        # One line of its output can hold all of a turn's images.
+        max_buffer_size=256 * 2**20,
+        # Its log may quote the chat.
+        stderr=lambda line: None,
+    )
+
+
+def _environment(environ: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """What to lay over heedful's environment. The SDK cannot remove a variable, so secrets are emptied."""
+    login = environ.get("CLAUDE_SECURESTORAGE_CONFIG_DIR", environ.get("CLAUDE_CONFIG_DIR", ""))
+    return {
+        **{name: "" for name in environ if name.startswith(_SECRETS)},
+        **_SWITCHES,
+        "CLAUDE_SECURESTORAGE_CONFIG_DIR": login,
+        "CLAUDE_CONFIG_DIR": str(folder),
+        "CLAUDE_CODE_TMPDIR": str(folder),
+        "XDG_CACHE_HOME": str(folder),
+    }

@@ -1,0 +1,22 @@
+"""Why a model call failed, in words of our own. A provider's words may quote the chat or the key."""
+
+from heedful.minds import MindError
+
+_BLAMELESS = {
+    401: "the model's key or login was refused",
+    402: "the model's account is out of credit",
+    403: "this key or login may not use the model",
+    404: "the model's server knows no such model or path",
+    429: "the model's rate limit or quota was reached",
+    503: "the model is unavailable",
+    529: "the model is overloaded",
+}
+
+
+def refused(status: int, after_s: float | None = None) -> MindError:
+    reason = _BLAMELESS.get(status, "the model's server failed" if status >= 500 else "the model refused the request")
+    return MindError(f"{reason} (HTTP {status})", blameless=status in _BLAMELESS, after_s=after_s)
+
+
+def unreachable() -> MindError:
+    return MindError("the model's server cannot be reached", blameless=True)

@@ -1,0 +1,98 @@
+"""The engine's side of a turn, as small as it can be."""
+
+import asyncio
+import os
+import struct
+import sys
+import zlib
+from itertools import count
+from pathlib import Path
+
+from heedful.minds import Image, McpServer, Prompt, Step, Tool, ToolResult
+
+TOOLS = [
+    Tool("note", "Write a note.", {"type": "object", "properties": {"text": {"type": "string"}}}),
+    Tool("sleep", "Wait.", {"type": "object", "properties": {"seconds": {"type": "number"}}}),
+]
+WEATHER = McpServer(sys.executable, (str(Path(__file__).with_name("weather_server.py")),), env={"UNITS": "metric"})
+_turns = count(1)
+
+
+class Circle:
+    def __init__(self, name="team", servers=None):
+        self.name = name
+        self.servers = servers or {}
+        self.system = "You are a test."
+        self.entries = []
+        self.last_turn = None
+
+    async def turn(self, mind, opening, *, keep=True, **script):
+        brief = Brief(self, opening, **script)
+        brief.memory = await mind.run(brief)
+        if keep:
+            self.entries = [*([] if brief.memory.replace else self.entries), *brief.memory.entries]
+            self.last_turn = brief.turn
+        return brief
+
+
+class Brief:
+    tools = TOOLS
+
+    def __init__(self, circle, opening, steps=(), objections=(), result=None):
+        self.circle, self.system, self.servers = circle.name, circle.system, circle.servers
+        self.turn, self.last_turn = next(_turns), circle.last_turn
+        self._entries = circle.entries
+        self._opening = Prompt(opening) if isinstance(opening, str) else opening
+        self._steps, self._objections, self._result = iter(steps), iter(objections), result
+        self.log, self.tokens = [], []
+
+    async def recall(self):
+        return list(self._entries)
+
+    async def opening(self, fresh):
+        self.fresh = fresh
+        return self._opening
+
+    async def orientation(self):
+        return "You still owe Ada an answer. " * 500
+
+    async def call(self, name, arguments):
+        if isinstance(self._result, Exception):
+            raise self._result
+        await asyncio.sleep(arguments.get("seconds", 0))
+        self.log.append((name, dict(arguments)))
+        return self._result or ToolResult(Prompt(f"{name} ran"))
+
+    async def after_tools(self):
+        self.log.append("after_tools")
+        return next(self._steps, Step())
+
+    async def at_stop(self, prose):
+        self.log.append(("at_stop", prose))
+        return next(self._objections, None)
+
+    def spent(self, tokens):
+        self.tokens.append(tokens)
+
+
+def picture(shade=0):
+    """A PNG of one grey pixel."""
+
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    head = chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0))
+    pixels = chunk(b"IDAT", zlib.compress(bytes([0, shade])))
+    return Image(b"\x89PNG\r\n\x1a\n" + head + pixels + chunk(b"IEND", b""), "image/png")
+
+
+def children(home):
+    """The ids of the processes that this test started, known by their HOME."""
+    found = []
+    for listing in Path(f"/proc/{os.getpid()}/task").glob("*/children"):
+        try:
+            pids = listing.read_text().split()
+            found += [int(p) for p in pids if f"HOME={home.parent}\0" in Path(f"/proc/{p}/environ").read_text()]
+        except OSError:  # It ended while we looked.
+            return children(home)
+    return found

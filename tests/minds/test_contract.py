@@ -1,0 +1,203 @@
+"""What every mind promises, held against each real one."""
+
+import asyncio
+import re
+
+import pytest
+
+from heedful.minds import McpServer, MindError, Prompt, Step, ToolResult
+from heedful.minds.choose import open_mind
+from tests.minds.circle import WEATHER, Circle, children, picture
+from tests.support.model import HANG, Answer, Call, Failure, call, in_order
+
+
+
+@pytest.fixture(params=["chat-completions", "anthropic:claude-sonnet-5-6", "claude-code"])
+def new_mind(request, model, opened):
+    base_url = model.openai_url if request.param == "chat-completions" else None
+    return lambda: opened(open_mind(request.param, base_url))
+
+
+@pytest.fixture
+async def mind(new_mind):
+    return new_mind()
+
+
+async def test_tools_run_in_order_and_each_model_call_is_counted(mind, model):
+    calls = [call("sleep", seconds=0.1), call("note", text="a"), call("note", text="b")]
+    model.script = in_order(Answer("hm", calls, input_tokens=100), Answer("all done", input_tokens=200))
+
+    brief = await Circle().turn(mind, "hello")
+
+    assert brief.log == [*((c.name, c.arguments) for c in calls), "after_tools", ("at_stop", "all done")]
+    assert brief.tokens == [110, 210]
+    first, second = model.requests
+    assert first.tools == ["note", "sleep"]
+    assert "You are a test." in first.system
+    assert second.results == ["sleep ran", "note ran", "note ran"]
+
+
+async def test_done_ends_the_turn_without_another_call_and_the_history_goes_on(new_mind, model):
+    circle, mind = Circle(), new_mind()
+    model.script = lambda request: call("note", text="noted")
+
+    briefs = [await circle.turn(mind, word, steps=[Step(done=True)]) for word in ("first", "second")]
+    await mind.close()
+    briefs.append(await circle.turn(new_mind(), "third", steps=[Step(done=True)]))
+
+    assert model.count == 3
+    assert [brief.fresh for brief in briefs] == [True, False, True]
+    assert re.findall("first|second|third|note ran", model.requests[2].text) == [
+        *("first", "note ran", "second", "note ran", "third")
+    ]
+
+
+async def test_long_words_and_pictures_arrive_whole_by_every_path_and_as_text(mind, model, tmp_path):
+    (secret := tmp_path / "secret.txt").write_text("the cake is in the attic")
+    texts = [f"{start} @{secret} {'long ünï ' * 12_000}end" for start in ("/clear", "/compact", "!ls", "/exit")]
+    opening, result, news, objection = (Prompt(text, (picture(at),)) for at, text in enumerate(texts))
+    # Few tokens, so that nothing is compacted.
+    model.script = in_order(Answer(calls=[call("note")], input_tokens=1), Answer("bye", input_tokens=1))
+
+    await Circle().turn(mind, opening, result=ToolResult(result), steps=[Step(news=news)], objections=[objection])
+
+    assert [len(request.images) for request in model.requests] == [1, 3, 4]
+    for at, prompt in [(0, opening), (1, result), (1, news), (2, objection)]:
+        roles = [role for role, text in model.requests[at].messages if prompt.text in text]
+        assert roles == ["tool" if prompt is result else "user"]
+    assert not any("attic" in request.text for request in model.requests)
+
+
+async def test_a_bare_command_is_only_a_message(mind, model):
+    circle = Circle()
+    for text in ("remember me", "/clear", "still there?"):
+        await circle.turn(mind, text)
+
+    assert "/clear" in model.requests[1].newest
+    assert "remember me" in model.requests[2].text
+
+
+async def test_bad_calls_go_back_to_the_model(mind, model):
+    model.script = in_order([call("shell", command="ls"), Call("note", '{"text": '), call("note", text="x")])
+
+    brief = await Circle().turn(mind, "go", result=ToolResult(Prompt("no such chat"), failed=True))
+
+    unknown, malformed, refused = model.requests[1].results
+    assert "No such tool" in unknown
+    assert "JSON" in malformed
+    assert "no such chat" in refused
+    assert brief.log == [("note", {"text": "x"}), "after_tools", ("at_stop", "ok")]
+
+
+async def test_an_empty_answer_ends_the_turn_and_harms_no_later_one(mind, model):
+    circle = Circle()
+    model.script = lambda request: Answer()
+    assert (await circle.turn(mind, "chatter")).log == [("at_stop", "")]
+
+    model.script = in_order("hello")
+    assert (await circle.turn(mind, "hi")).log == [("at_stop", "hello")]
+
+
+@pytest.mark.parametrize(
+    ("status", "blameless"), [(400, False), (401, True), (403, True), (404, True), (429, True), (500, False)]
+)
+async def test_an_api_error_fails_the_turn_and_quotes_nothing(mind, model, status, blameless):
+    model.script = lambda request: Failure(status, "private words, dummy-anthropic-key", 7 if status == 429 else None)
+
+    with pytest.raises(MindError) as caught:
+        await Circle().turn(mind, "private words")
+
+    assert caught.value.blameless == blameless
+    assert not re.search("private|dummy", str(caught.value))
+    assert caught.value.__cause__ is None
+    # Claude Code adds jitter to Retry-After, and at once tries a rejected request again in a plainer form.
+    assert 7 <= caught.value.after_s < 9 if status == 429 else caught.value.after_s is None
+    assert model.count == 1 or (status in (400, 403, 404) and "Claude" in type(mind).__name__)
+
+
+async def test_no_connection_is_blameless(mind, model):
+    model.close()
+    with pytest.raises(MindError, match="cannot be reached") as caught:
+        await Circle().turn(mind, "hello")
+    assert caught.value.blameless
+
+
+async def test_turns_that_fail_are_cancelled_or_are_thrown_away_leave_no_trace(mind, model, home):
+    circle = Circle()
+    await circle.turn(mind, "kept")
+
+    model.script = in_order(call("note"), Failure(500))
+    with pytest.raises(MindError):
+        await circle.turn(mind, "ghost that broke the model")
+
+    model.script = in_order(call("note"))
+    with pytest.raises(OSError, match="disk"):
+        await circle.turn(mind, "ghost that broke a tool", result=OSError("disk"))
+
+    for stuck in (HANG, call("sleep", seconds=600)):
+        model.script, before = in_order(stuck), model.count
+        turn = asyncio.create_task(circle.turn(mind, "ghost that hung"))
+        await model.until(lambda before=before: model.count > before)
+        await asyncio.sleep(0.1)
+        turn.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await turn
+        await model.until(lambda: not children(home), timeout_s=4)
+        assert model.count == before + 1
+
+    await circle.turn(mind, "ghost of a probe", keep=False)
+    await circle.turn(mind, "next")
+    assert "kept" in model.requests[-1].text
+    assert "ghost" not in model.requests[-1].text
+
+
+async def test_history_follows_a_circle_between_hosts_and_stays_out_of_other_circles(new_mind, model):
+    here, there, circle = new_mind(), new_mind(), Circle()
+    await circle.turn(here, "apple")
+    await asyncio.gather(circle.turn(there, "banana"), Circle("other").turn(here, "stranger"))
+    await circle.turn(here, "cherry")
+
+    assert re.findall("apple|banana|cherry|stranger", model.requests[-1].text) == ["apple", "banana", "cherry"]
+    assert "apple" not in model.wait_for("stranger").text
+
+
+async def test_a_new_persona_applies_and_a_reset_forgets(mind, model):
+    circle = Circle()
+    await circle.turn(mind, "apple")
+    circle.system = "You are a pirate."
+    await circle.turn(mind, "banana")
+    assert "apple" in model.requests[-1].text
+    assert "pirate" in model.requests[-1].system
+    assert "You are a test" not in str(model.requests[-1].body)
+
+    assert (await Circle().turn(mind, "cherry")).fresh
+    assert "apple" not in model.requests[-1].text
+
+
+@pytest.mark.parametrize("stored", ["api/1 [not json", "claude-code/1 [not json"])
+async def test_history_that_is_foreign_or_damaged_is_replaced(mind, model, stored):
+    circle = Circle()
+    circle.entries, circle.last_turn = [stored], 0
+
+    assert (await circle.turn(mind, "hello")).memory.replace
+    assert "not json" not in model.requests[0].text
+
+
+async def test_a_circles_servers_start_once_serve_it_alone_and_see_no_secret(mind, model, home, monkeypatch, caplog):
+    monkeypatch.setenv("TELEGRAM_BOT_TOKEN", "1:secret")
+    circle = Circle(servers={"weather": WEATHER, "broken": McpServer("no-such-program")})
+    answers = []
+    for _ in range(2):
+        model.script = in_order(call("weather__today", city="Oslo"))
+        brief = await circle.turn(mind, "weather?")
+        answers += model.requests[-1].results
+    await Circle("other").turn(mind, "and me?")
+
+    assert answers[0] == answers[1]
+    assert re.search("sun in Oslo.*UNITS", answers[0])
+    assert not re.search("TELEGRAM|HEEDFUL|API_KEY", answers[0])
+    assert brief.log == ["after_tools", ("at_stop", "ok")]
+    assert caplog.text.count("'broken' failed") == 1
+    assert model.requests[-1].tools == ["note", "sleep"]
+    await mind.close()
+    assert not children(home)
