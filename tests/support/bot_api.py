@@ -242,7 +242,7 @@ class BotAPI:
         self._reach(chat_id, message_thread_id)
         require(text.strip(), "message text is empty")
         require(units(text) <= MAX_TEXT, "message is too long")
-        _check_entities(text, entities)
+        check_entities(text, entities)
         reply = options.get("reply_parameters", {})
         reply_to = reply.get("message_id")
         if reply and (chat_id, reply_to) not in self.messages:
@@ -305,7 +305,7 @@ def _checked(spec, given):
     return fields
 
 
-def _check_entities(text, entities):
+def check_entities(text, entities):
     edges = set(itertools.accumulate(map(units, text), initial=0)) if entities else ()
     require(len(entities) <= 100, "ENTITIES_TOO_LONG")
     for entity in entities:

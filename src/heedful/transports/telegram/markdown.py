@@ -16,12 +16,16 @@ from telegramify_markdown import MessageEntity
 from telegramify_markdown.config import RenderConfig
 from telegramify_markdown.converter import EventWalker
 
+Events = list[Any]
+
 MAX_MARKDOWN = 200_000
 """Characters. Anything longer goes as it is written."""
 
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 _URL = re.compile(rb"https?://[^\s<>\[\]()`\"|]+")
 _LINKABLE = re.compile(r"https?://[^\s/]+\.[^\s/.]+(/\S*)?", re.IGNORECASE)
+_DEFINITION = re.compile(r"^ {0,3}\[[^]\n]+\]: *<?([^\s>]+)", re.MULTILINE)
+_NUMBER = re.compile(rb" *([0-9]{1,9})[.)]")
 _STYLES = ("Emphasis", "Strong", "Strikethrough")
 
 _CONFIG = RenderConfig.isolated()
@@ -32,12 +36,14 @@ for _level in range(1, 5):
 
 
 def render(markdown: str) -> tuple[str, list[MessageEntity]]:
-    """If formatting would lose the whole text or one of its URLs, the Markdown comes back as it is."""
+    """If formatting would lose the whole text, a line or a URL, the Markdown comes back as it is."""
     if len(markdown) > MAX_MARKDOWN:
         return markdown, []
-    text, entities, _ = EventWalker(_CONFIG, markdown).walk(tuple(_corrected(markdown)))
+    text, entities, _ = EventWalker(_CONFIG, markdown).walk(tuple(_Corrector(markdown).events()))
     kept = " ".join([text, *(entity.url for entity in entities if entity.url)])
-    if not text.strip() or not _urls(markdown) <= _urls(kept):
+    # `[Ann]: hello` defines a link that nothing uses, and the parser reports no such thing.
+    hides_words = any(words not in kept for words in set(_DEFINITION.findall(markdown)))
+    if not text.strip() or hides_words or not _urls(markdown) <= _urls(kept):
         return markdown, []
     return text, entities
 
@@ -46,52 +52,72 @@ def _urls(text: str) -> set[bytes]:
     return {url.rstrip(b"*_~.,;:!?'\\") for url in _URL.findall(text.encode())}
 
 
-def _corrected(markdown: str) -> Iterator[Any]:
-    source = markdown.encode()
-    urls = [found.span() for found in _URL.finditer(source)]
-    closers: list[list[Any] | None] = []  # For each open element, the events to put in place of its end.
-    in_table = False
-    previous: Any = None
-    events: Any = pyromark.events_with_range(markdown, options=_OPTIONS)
-    for event, span in events:
-        [(kind, value)] = event.items() if isinstance(event, dict) else [(event, None)]
-        if kind in ("Html", "InlineHtml"):
-            yield {"Text": value}
-        elif kind == "End":
-            in_table = in_table and value != "Table"
-            closer = closers.pop()
-            yield from [event] if closer is None else closer
-        elif kind != "Start":
-            yield event, span
-        else:
-            [(tag, detail)] = value.items() if isinstance(value, dict) else [(value, None)]
-            written = source[span["start"] : span["end"]] if tag in (*_STYLES, "Link", "Image") else b""
-            in_table = in_table or tag == "Table"
-            closer = None
-            if tag in _STYLES and _is_literal(tag, written, source, span["start"], urls):
-                marks = written[: 2 if tag == "Strong" or written.startswith(b"~~") else 1]
-                closer = [{"Text": marks.decode()}]
-                yield from closer
-            elif tag in ("Link", "Image"):
-                url = detail["dest_url"]
-                if detail["link_type"] in ("Autolink", "Email"):
-                    closer = []
-                elif in_table or written.startswith((b"[]", b"![]")) or not _LINKABLE.fullmatch(url):
-                    # Telegram would drop this link. It may not be one at all: `handlers[name](event)`.
-                    yield {"Text": "["}
-                    closer = [{"Text": f"]({url})"}]
-                else:
-                    yield {"Start": {"Link": detail}}, span
-                    closer = [{"End": "Link"}]
-            elif tag == "HtmlBlock":
-                yield {"Start": "Paragraph"}, span
-                closer = [{"End": "Paragraph"}]
+class _Corrector:
+    """Rewrites the parser's events wherever they would hide or change what was written."""
+
+    def __init__(self, markdown: str) -> None:
+        self._markdown = markdown
+        self._source = markdown.encode()
+        self._urls = [found.span() for found in _URL.finditer(self._source)]
+        self._open: list[tuple[Any, Events | None]] = []  # Each open element's detail, and what replaces its end.
+        self._in_table = False
+        self._mid_line = False
+        self._cell_end = 0
+
+    def events(self) -> Iterator[Any]:
+        parsed: Any = pyromark.events_with_range(self._markdown, options=_OPTIONS)
+        for event, span in parsed:
+            kind, value = _variant(event)
+            if kind == "Start":
+                tag, detail = _variant(value)
+                opening, closing = self._start(tag, detail, (event, span), span["start"], span["end"])
+                self._open.append((detail, closing))
+                yield from opening
+            elif kind == "End":
+                yield from self._end(value, span["end"])
+                closing = self._open.pop()[1]
+                yield from [event] if closing is None else closing
             else:
-                if tag in ("CodeBlock", "BlockQuote", "Table") and previous in ("Text", "Code"):
-                    yield "SoftBreak"  # In a tight list, nothing else ends the item's line.
-                yield event, span
-            closers.append(closer)
-        previous = "Text" if kind == "End" and value in (*_STYLES, "Link") else kind
+                yield {"Text": value} if kind in ("Html", "InlineHtml") else (event, span)
+            self._mid_line = kind in ("Text", "Code") or (kind == "End" and value in (*_STYLES, "Link"))
+
+    def _start(self, tag: str, detail: Any, event: Any, start: int, end: int) -> tuple[Events, Events | None]:
+        self._in_table |= tag == "Table"
+        if tag in _STYLES and _is_literal(tag, self._source[start:end], self._source, start, self._urls):
+            width = 2 if tag == "Strong" or self._source.startswith(b"~~", start) else 1
+            marks = [{"Text": self._source[start : start + width].decode()}]
+            return marks, marks
+        if tag in ("Link", "Image"):
+            if detail["link_type"] in ("Autolink", "Email"):
+                return [], []
+            url = detail["dest_url"]
+            if self._in_table or self._source.startswith((b"[]", b"![]"), start) or not _LINKABLE.fullmatch(url):
+                # Telegram would drop this link. It may not be one at all: `handlers[name](event)`.
+                return [{"Text": "["}], [{"Text": f"]({url})"}]
+            return [{"Start": {"Link": detail}}], [{"End": "Link"}]
+        if tag == "HtmlBlock":
+            return [({"Start": "Paragraph"}, event[1])], [{"End": "Paragraph"}]
+        if tag == "Item" and (number := _NUMBER.match(self._source, start)) and int(number[1]) != self._open[-1][0]:
+            # Markdown would renumber "1990." and "2005." as 1990 and 1991, so such an item starts a list of its own.
+            return [{"End": {"List": True}}, ({"Start": {"List": int(number[1])}}, event[1]), event], None
+        if tag in ("CodeBlock", "BlockQuote", "Table") and self._mid_line:
+            return ["SoftBreak", event], None  # In a tight list, nothing else ends the item's line.
+        return [event], None
+
+    def _end(self, tag: Any, end: int) -> Events:
+        if tag == "Table":
+            self._in_table = False
+        elif tag == "TableCell":
+            self._cell_end = end
+        elif tag == "TableRow" and (extra := self._source[self._cell_end : end].strip(b"| \t\r\n")):
+            # The parser drops the cells that a row has beyond its header's.
+            return [{"Start": "TableCell"}, {"Text": extra.decode()}, {"End": "TableCell"}]
+        return []
+
+
+def _variant(value: Any) -> tuple[str, Any]:
+    """The parser gives each of its enums as a name, or as a name and its content."""
+    return next(iter(value.items())) if isinstance(value, dict) else (value, None)
 
 
 def _is_literal(tag: str, written: bytes, source: bytes, start: int, urls: list[tuple[int, int]]) -> bool:
@@ -99,7 +125,8 @@ def _is_literal(tag: str, written: bytes, source: bytes, start: int, urls: list[
     if tag == "Strikethrough" and not written.startswith(b"~~"):
         return True
     in_word = re.fullmatch(rb"[A-Za-z0-9/\\=]", source[start - 1 : start])
-    if in_word or re.fullmatch(rb"__\w+__", written):
+    is_glob = written.startswith((b"*.", b"*/"))
+    if in_word or is_glob or re.fullmatch(rb"__\w+__", written):
         return True
     before = bisect_left(urls, (start, 0))
     return before > 0 and start < urls[before - 1][1]

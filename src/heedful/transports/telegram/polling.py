@@ -107,7 +107,7 @@ class Poller:
             if len(updates) >= PAGE or pieces == before:
                 break
             await self._sleep(ALBUM_GAP_S)
-            updates = await self._poll(None, 0) or updates
+            updates += [update for update in await self._poll(None, 0) if update not in updates]
         if len(updates) < PAGE:
             return updates
         # The page may end inside an album, so leave the last ones for the next page.

@@ -2,7 +2,7 @@ import asyncio
 import contextlib
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import msgspec
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, RetryAfter, TelegramError
@@ -33,7 +33,7 @@ class Telegram(Transport):
     _reader: Reader
 
     def __init__(self, token: str, api_url: str | None = None, *, sleep: Sleep = asyncio.sleep) -> None:
-        self._connect = lambda: Api(token, api_url)
+        self._connect: Callable[[], Api] = lambda: Api(token, api_url)
         self._sleep = sleep
         self._pacer = Pacer()
         self._line = asyncio.Lock()
