@@ -49,6 +49,15 @@ def test_text_that_is_not_formatting_stays_as_written(text):
     assert [part.text for part in split(*markdown.render(text))] == [text]
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["- " * 3000 + "a", ">" * 200 + "a", *(f"a|b\n-|-\n{'x' * 900}|b\n" + "a|b\n" * rows for rows in (50, 9000))],
+    ids=["list", "quote", "table", "huge table"],
+)
+def test_layout_that_would_swell_is_left_out(text):
+    assert markdown.render(text) == (text, [])
+
+
 def test_urls_survive_styles_and_tables():
     assert markdown.render("**https://example.org/_a_**")[0] == "https://example.org/_a_"
     assert "https://example.org/a" in markdown.render("| site |\n|-|\n| [here](https://example.org/a) |")[0]
@@ -212,3 +221,7 @@ def test_the_pace_is_just_inside_each_limit(chats, count, window_s):
 def test_the_pacer_forgets_quiet_chats():
     pacer, _ = earliest_times(map(str, range(10_000)))
     assert len(pacer) < 2000
+
+
+def test_an_open_task_does_not_look_done():
+    assert markdown.render("- [ ] to do\n- [x] done")[0] == "☐ to do\n✅ done\n"

@@ -18,8 +18,10 @@ from telegramify_markdown.converter import EventWalker
 
 Events = list[Any]
 
+# Past any of these, a reply goes as it is written. Indenting lists and padding tables can multiply a text's size.
 MAX_MARKDOWN = 200_000
-"""Characters. Anything longer goes as it is written."""
+MAX_DEPTH = 32
+MAX_GROWTH = 4
 
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_TASKLISTS
 _URL = re.compile(rb"https?://[^\s<>\[\]()`\"|]+")
@@ -31,6 +33,7 @@ _STYLES = ("Emphasis", "Strong", "Strikethrough")
 _CONFIG = RenderConfig.isolated()
 _CONFIG.cite_expandable = False
 _CONFIG.markdown_symbol.unordered_list_item = "•"
+_CONFIG.markdown_symbol.task_uncompleted = "☐"  # The default has a tick in it.
 for _level in range(1, 5):
     setattr(_CONFIG.markdown_symbol, f"heading_level_{_level}", "")
 
@@ -39,11 +42,15 @@ def render(markdown: str) -> tuple[str, list[MessageEntity]]:
     """If formatting would lose the whole text, a line or a URL, the Markdown comes back as it is."""
     if len(markdown) > MAX_MARKDOWN:
         return markdown, []
-    text, entities, _ = EventWalker(_CONFIG, markdown).walk(tuple(_Corrector(markdown).events()))
+    try:
+        text, entities, _ = EventWalker(_CONFIG, markdown).walk(tuple(_Corrector(markdown).events()))
+    except OverflowError:
+        return markdown, []
     kept = " ".join([text, *(entity.url for entity in entities if entity.url)])
     # `[Ann]: hello` defines a link that nothing uses, and the parser reports no such thing.
     hides_words = any(words not in kept for words in set(_DEFINITION.findall(markdown)))
-    if not text.strip() or hides_words or not _urls(markdown) <= _urls(kept):
+    swollen = len(text) > MAX_GROWTH * max(len(markdown), 1000)
+    if not text.strip() or swollen or hides_words or not _urls(markdown) <= _urls(kept):
         return markdown, []
     return text, entities
 
@@ -82,7 +89,13 @@ class _Corrector:
             self._mid_line = kind in ("Text", "Code") or (kind == "End" and value in (*_STYLES, "Link"))
 
     def _start(self, tag: str, detail: Any, event: Any, start: int, end: int) -> tuple[Events, Events | None]:
-        self._in_table |= tag == "Table"
+        if len(self._open) > MAX_DEPTH:
+            raise OverflowError
+        if tag == "Table":
+            self._in_table = True
+            rows = self._source[start:end].splitlines()
+            if len(rows) * max(map(len, rows)) > MAX_MARKDOWN:
+                raise OverflowError
         if tag in _STYLES and _is_literal(tag, self._source[start:end], self._source, start, self._urls):
             width = 2 if tag == "Strong" or self._source.startswith(b"~~", start) else 1
             marks = [{"Text": self._source[start : start + width].decode()}]
