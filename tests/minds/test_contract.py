@@ -11,7 +11,6 @@ from tests.minds.circle import WEATHER, Circle, children, picture
 from tests.support.model import HANG, Answer, Call, Failure, call, in_order
 
 
-
 @pytest.fixture(params=["chat-completions", "anthropic:claude-sonnet-5-6", "claude-code"])
 def new_mind(request, model, opened):
     base_url = model.openai_url if request.param == "chat-completions" else None

@@ -87,6 +87,7 @@ def prepare(folder: Path, model: str | None, system: str, transcript: Sequence[s
         system_prompt={"type": "file", "path": str(folder / "system.txt")},
         # Otherwise a resumed session keeps the persona that it began with.
         extra_args={"system-prompt-snapshot": "off"},
+        settings=_lifeline(),
         resume=session,
         cwd=cwd,
         env=_environment(os.environ, folder),
@@ -103,6 +104,18 @@ def prepare(folder: Path, model: str | None, system: str, transcript: Sequence[s
         # Its log may quote the chat.
         stderr=lambda line: None,
     )
+
+
+def _lifeline() -> str | None:
+    """Settings that stop Claude Code once heedful is gone.
+
+    Left alone after a `kill -9`, it tells the model that each tool call was interrupted and to try again, for ever,
+    at the owner's cost. Our own hooks die with us, so this one is a shell command.
+    """
+    if os.name != "posix":
+        return None
+    command = f"""kill -0 {os.getpid()} 2>/dev/null || echo '{{"continue": false}}'"""
+    return json.dumps({"hooks": {"PostToolBatch": [{"hooks": [{"type": "command", "command": command}]}]}})
 
 
 def _environment(environ: Mapping[str, str], folder: Path) -> dict[str, str]:

@@ -40,6 +40,9 @@ log = logging.getLogger(__name__)
 
 # The engine retries, because it can keep the messages pending meanwhile.
 SETTINGS = ModelSettings(cache=True, max_retries=0)
+_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-length", "content-type", "user-agent"}
+# Pydantic AI knows how the big providers say it. Local servers each have their own words.
+_TOO_LONG = re.compile(r"context[ _](length|size|window)", re.IGNORECASE)
 
 
 def api_model(name: str, base_url: str | None = None) -> Model:
@@ -65,6 +68,7 @@ def api_model(name: str, base_url: str | None = None) -> Model:
 
 
 def _served_model(name: str, base_url: str) -> Model:
+    import httpx2
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
@@ -76,10 +80,19 @@ def _served_model(name: str, base_url: str) -> Model:
         usable = False
     if not usable:
         raise HeedfulError('The model\'s base_url must be a URL such as "http://127.0.0.1:11434/v1".')
-    client = AsyncOpenAI(base_url=base_url, api_key=os.environ.get("HEEDFUL_MODEL_API_KEY", "").strip() or "none")
-    # The client has filled these from OPENAI_* variables, which were meant for another server.
-    client.organization = client.project = None
-    client._custom_headers = {}
+    if address.username or address.password:
+        raise HeedfulError("The model's base_url cannot hold a password. Put the key in HEEDFUL_MODEL_API_KEY.")
+    key = os.environ.get("HEEDFUL_MODEL_API_KEY", "").strip()
+
+    async def own_headers_only(request: httpx2.Request) -> None:
+        """OpenAI's client adds a key, ids and headers from OPENAI_* variables, which were meant for another server."""
+        for header in set(request.headers) - _PLAIN_HEADERS:
+            del request.headers[header]
+        if key:
+            request.headers["authorization"] = f"Bearer {key}"
+
+    http = httpx2.AsyncClient(event_hooks={"request": [own_headers_only]})
+    client = AsyncOpenAI(base_url=base_url, api_key="unused", http_client=http, max_retries=0)
     return OpenAIChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client))
 
 
@@ -219,7 +232,11 @@ def _user_part(prompt: Prompt) -> UserPromptPart:
 
 
 def _is_too_long(error: Exception) -> bool:
-    return isinstance(error, exceptions.ModelContextWindowExceededError) or getattr(error, "status_code", 0) == 413
+    if isinstance(error, exceptions.ModelContextWindowExceededError):
+        return True
+    return isinstance(error, exceptions.ModelHTTPError) and (
+        error.status_code == 413 or (error.status_code in (400, 500) and bool(_TOO_LONG.search(str(error.body))))
+    )
 
 
 def _failure(error: Exception) -> MindError:
