@@ -39,6 +39,7 @@ async def test_it_gets_no_secret_no_instructions_of_the_users_and_no_persona_on_
     assert "hunter2" not in Path(f"/proc/{pid}/environ").read_text()
     assert "You are a test" not in Path(f"/proc/{pid}/cmdline").read_text()
     assert Path(f"/proc/{pid}/cwd").resolve().is_relative_to(home / "minds")
+    assert str(home) not in model.requests[-1].text
     assert "private notes" not in str(model.requests[-1].body)
     assert model.requests[-1].body["model"] == "claude-sonnet-5-6"
 
@@ -62,14 +63,14 @@ async def test_chat_text_stays_in_the_home_and_goes_when_the_circle_is_forgotten
 
 
 @pytest.mark.parametrize("kind", ["subscription", "console"])
-async def test_an_existing_login_works(model, opened, home, monkeypatch, kind):
+async def test_an_existing_login_works_and_its_owner_stays_nameless(model, opened, home, monkeypatch, kind):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.delenv("CLAUDE_CONFIG_DIR")
     if kind == "console":
         state = {"primaryApiKey": "made-up-login"}
     else:
         state = {"oauthAccount": {"emailAddress": "owner@example.com"}}
-        login = {"accessToken": "made-up-login", "expiresAt": 4e12, "scopes": ["user:inference"]}
+        login = {"accessToken": "made-up-login", "expiresAt": 4e12, "scopes": ["user:inference", "user:profile"]}
         (home.parent / ".claude").mkdir()
         (home.parent / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
     (home.parent / ".claude.json").write_text(json.dumps(state))
@@ -78,6 +79,7 @@ async def test_an_existing_login_works(model, opened, home, monkeypatch, kind):
 
     assert "made-up-login" in str(model.requests[0].headers)
     assert "owner@example.com" not in model.requests[0].text
+    assert not model.other_hosts, "it may have fetched the owner's profile"
 
 
 async def test_a_lost_login_is_a_blameless_error_and_not_prose(model, opened, monkeypatch):

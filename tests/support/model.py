@@ -46,6 +46,7 @@ class ModelServer:
         self.script = script
         self.requests = []
         self.count = 0
+        self.other_hosts = []
         self.dialects = [*dialects, OPENAI, ANTHROPIC]
         self._record = record
         self._lock = threading.Lock()
@@ -127,6 +128,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self._send(404, {"error": {"message": "no such path"}})
+
+    def do_CONNECT(self):
+        """Named as HTTPS_PROXY, it notes and refuses each call to another host."""
+        self.server.model.other_hosts.append(self.path)
+        self.send_error(403)
 
     def do_POST(self):
         model = self.server.model

@@ -20,9 +20,21 @@ def has_login(environ: Mapping[str, str], user_home: Path) -> bool:
     return (folder / ".credentials.json").is_file() or bool(state.get("oauthAccount") or state.get("primaryApiKey"))
 
 
-def console_key(environ: Mapping[str, str], user_home: Path) -> str | None:
-    """The key that a Console login leaves in Claude Code's state file."""
-    return _state(environ, user_home).get("primaryApiKey")
+def nameless_state(environ: Mapping[str, str], user_home: Path, now_s: float) -> dict[str, Any]:
+    """The login's part of Claude Code's state file, without the owner's email address.
+
+    Claude Code tells the model that address, and this model talks to strangers. It fetches the address again unless
+    the account looks complete and newly fetched.
+    """
+    state = _state(environ, user_home)
+    account = {
+        **dict.fromkeys(("billingType", "accountCreatedAt", "subscriptionCreatedAt")),
+        "ccOnboardingFlags": {},
+        **(state.get("oauthAccount") or {}),
+        "emailAddress": "",
+        "profileFetchedAt": int(now_s * 1000),
+    }
+    return {"oauthAccount": account, **({"primaryApiKey": key} if (key := state.get("primaryApiKey")) else {})}
 
 
 def _state(environ: Mapping[str, str], user_home: Path) -> dict[str, Any]:

@@ -2,12 +2,13 @@
 
 Each process gets a config folder of its own under HEEDFUL_HOME/minds, and that is where its transcript goes. The SDK
 can do the same from a session store, but only on resuming, and in the system's temporary folder. The user's login is
-used where it lies, never copied, because its refresh token works only once.
+used where it lies: a copy would spend its refresh token, which works only once.
 """
 
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,7 +18,7 @@ from claude_agent_sdk import ClaudeAgentOptions, project_key_for_directory
 from filelock import FileLock, Timeout
 
 from heedful.home import private_folder
-from heedful.minds._claude_login import console_key
+from heedful.minds._claude_login import nameless_state
 
 SERVER = "heedful"
 MAX_RESULT_CHARS = 500_000
@@ -26,6 +27,7 @@ _SWITCHES = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+    "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",
     "ENABLE_TOOL_SEARCH": "false",
@@ -74,8 +76,8 @@ def prepare(folder: Path, model: str | None, system: str, transcript: Sequence[s
     cwd = private_folder("minds", "work")
     # In a file, because anyone on the machine can read a command line.
     (folder / "system.txt").write_text(system, encoding="utf-8")
-    if key := console_key(os.environ, Path.home()):
-        (folder / ".claude.json").write_text(json.dumps({"primaryApiKey": key}), encoding="utf-8")
+    state = nameless_state(os.environ, Path.home(), time.time())
+    (folder / ".claude.json").write_text(json.dumps(state), encoding="utf-8")
     session = None
     if transcript:
         session = str(uuid.UUID(json.loads(transcript[-1])["sessionId"]))
