@@ -63,8 +63,8 @@ class Brief:
         self.log.append((name, dict(arguments)))
         return self._result or ToolResult(Prompt(f"{name} ran"))
 
-    async def after_tools(self):
-        self.log.append("after_tools")
+    async def after_tools(self, calls):
+        self.log.append(("after_tools", calls))
         return next(self._steps, Step())
 
     async def at_stop(self, prose):

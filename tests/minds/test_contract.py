@@ -28,7 +28,7 @@ async def test_tools_run_in_order_and_each_model_call_is_counted(mind, model):
 
     brief = await Circle().turn(mind, "hello")
 
-    assert brief.log == [*((c.name, c.arguments) for c in calls), "after_tools", ("at_stop", "all done")]
+    assert brief.log == [*((c.name, c.arguments) for c in calls), ("after_tools", 3), ("at_stop", "all done")]
     assert brief.tokens == [110, 210]
     first, second = model.requests
     assert first.tools == ["note", "sleep"]
@@ -85,7 +85,7 @@ async def test_bad_calls_go_back_to_the_model(mind, model):
     assert "No such tool" in unknown
     assert "JSON" in malformed
     assert "no such chat" in refused
-    assert brief.log == [("note", {"text": "x"}), "after_tools", ("at_stop", "ok")]
+    assert brief.log == [("note", {"text": "x"}), ("after_tools", 3), ("at_stop", "ok")]
 
 
 async def test_an_empty_answer_ends_the_turn_and_harms_no_later_one(mind, model):
@@ -195,7 +195,7 @@ async def test_a_circles_servers_start_once_serve_it_alone_and_see_no_secret(min
     assert answers[0] == answers[1]
     assert re.search("sun in Oslo.*UNITS", answers[0])
     assert not re.search("TELEGRAM|HEEDFUL|API_KEY", answers[0])
-    assert brief.log == ["after_tools", ("at_stop", "ok")]
+    assert brief.log == [("after_tools", 1), ("at_stop", "ok")]
     assert caplog.text.count("'broken' failed") == 1
     assert model.requests[-1].tools == ["note", "sleep"]
     await mind.close()

@@ -37,8 +37,11 @@ class ToolCall(Question[ToolResult]):
     arguments: dict[str, Any]
 
 
+@dataclass
 class ToolsRan(Question[bool]):
     """All the calls of one model answer have run. Should the model be called again at once?"""
+
+    calls: int
 
 
 class Compacted:
@@ -91,9 +94,9 @@ class Process:
             async with ClaudeSDKClient(self._wired(options)) as self._client:
                 await self._converse(self._client)
         except Exception as error:
-            # Once it runs, what stops it may be something that it was told.
+            # It may have choked on its history or, once running, on a message.
             reason = f"Claude Code {'failed' if self._client else 'could not start'} ({type(error).__name__})"
-            self._events.put_nowait(MindError(reason, blameless=self._client is None))
+            self._events.put_nowait(MindError(reason, blameless=not (self._client or transcript)))
         finally:
             self._stopping = True
             self._events.put_nowait(MindError("Claude Code stopped in mid-turn"))
@@ -146,8 +149,8 @@ class Process:
         content += [types.ImageContent(data=_base64(i.data), mime_type=i.media_type) for i in result.prompt.images]
         return types.CallToolResult(content=content, is_error=result.failed)
 
-    async def _tools_ran(self, *_: object) -> Any:
-        self._events.put_nowait(question := ToolsRan())
+    async def _tools_ran(self, batch: Any, *_: object) -> Any:
+        self._events.put_nowait(question := ToolsRan(len(batch["tool_calls"])))
         return {} if await question.answer else _PAUSED
 
     async def _compacted(self, *_: object) -> Any:

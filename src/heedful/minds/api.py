@@ -172,7 +172,7 @@ class _Talk:
             self.messages.append(answer)
             if answer.tool_calls:
                 await self._use_tools(answer.tool_calls)
-                step = await self._brief.after_tools()
+                step = await self._brief.after_tools(len(answer.tool_calls))
                 if step.news:
                     self._say(step.news)
                 elif step.done:

@@ -171,7 +171,7 @@ class _Talk:
                 case ToolCall():
                     _answer(event, await self._toolbox.call(event.name, event.arguments))
                 case ToolsRan():
-                    step = await self._brief.after_tools()
+                    step = await self._brief.after_tools(event.calls)
                     paused, news = step.done or step.news is not None, step.news
                     _answer(event, not paused)
                 case Compacted():
