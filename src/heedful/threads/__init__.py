@@ -1,1 +1,38 @@
-"""What a person still has open. Pure: records in, state out."""
+"""What a person still has open. Pure: records in, state out.
+
+>>> state = reduce([Record("message", "Add a retry to the uploader", line=1)])
+>>> [thread.ask_line() for thread in state.unfinished()]
+['Add a retry to the uploader (no reply yet)']
+"""
+
+from datetime import timedelta
+
+from heedful.threads.records import Kind, Objective, Record
+from heedful.threads.reducer import Reducer, reduce
+from heedful.threads.rendering import render
+from heedful.threads.state import State, Status, Strand
+from heedful.threads.text import mask, printable
+
+BURST_SESSIONS = 5
+"""The most sessions that orient a starting agent."""
+BURST_GAP = timedelta(hours=48)
+"""A longer silence between two sessions ends a stretch of work."""
+BURST_PER_SESSION = 120
+"""The records that are enough from the end of a huge log, once they reach back to the ask of its last thread."""
+
+__all__ = [
+    "BURST_GAP",
+    "BURST_PER_SESSION",
+    "BURST_SESSIONS",
+    "Kind",
+    "Objective",
+    "Record",
+    "Reducer",
+    "State",
+    "Status",
+    "Strand",
+    "mask",
+    "printable",
+    "reduce",
+    "render",
+]

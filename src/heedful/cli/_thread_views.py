@@ -1,0 +1,148 @@
+"""Threads for a person at a terminal. A line is a list of (text, style), so text is never read as markup."""
+
+import sys
+from collections.abc import Iterable, Iterator
+
+from heedful.threads import Objective, State, Status, Strand, printable
+from heedful.threads.text import counted, one_line
+
+Line = list[tuple[str, str]]
+
+_RECENT = 3
+_STYLES = {
+    Status.ACTIVE: "bold green",
+    Status.PAUSED: "yellow",
+    Status.PARKED: "blue",
+    Status.COMPLETED: "dim",
+    Status.DROPPED: "dim",
+}
+
+
+def write(lines: Iterable[Line]) -> None:
+    safe = [[(printable(text), style) for text, style in line] for line in lines]
+    if not sys.stdout.isatty():  # Loading rich would take longer than all the rest.
+        plain = "\n".join("".join(text for text, _ in line) for line in safe)
+        encoding = sys.stdout.encoding or "utf-8"
+        print(plain.encode(encoding, errors="replace").decode(encoding))
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    Console().print(Text("\n").join(Text.assemble(*line) for line in safe), soft_wrap=True)
+
+
+def listing(state: State, place: str, now: float, *, everything: bool) -> Iterator[Line]:
+    running = [thread for thread in state.unfinished() if thread.running]
+    unfinished = [thread for thread in state.unfinished() if not thread.running]
+    left_behind = [thread for thread in state.completed if thread.uncommitted]
+    closed = [thread for thread in state.threads if not thread.status.unfinished and thread not in left_behind]
+    recent = closed if everything else closed[:_RECENT]
+    if not (running or unfinished):
+        yield [(_nothing_open(state, place), "bold")]
+    sections = {
+        "Unfinished": unfinished,
+        "Running in another terminal": running,
+        "Finished, with uncommitted changes": left_behind,
+        "Closed" if everything else "Recently closed": recent,
+    }
+    for number, (heading, threads) in enumerate(pair for pair in sections.items() if pair[1]):
+        if number or not (running or unfinished):
+            yield []
+        yield [(heading, "bold")]
+        for thread in threads:
+            yield from _entry(thread, now)
+    if state.decisions:
+        yield from ([], [("Objectives", "bold")], *([(f"  {one_line(title, 200)}", "")] for title in state.decisions))
+    hint = (
+        f"`heedful threads show {unfinished[0].id}` prints the whole ask, and how to resume it." if unfinished else ""
+    )
+    if footer := "\n".join(filter(None, [_beyond(state, len(closed) - len(recent)), hint])):
+        yield from ([], [(footer, "dim")])
+
+
+def projects(states: dict[str, State], now: float, *, everything: bool, unread: int) -> Iterator[Line]:
+    shown = 0
+    for root, state in states.items():
+        if threads := state.threads if everything else state.unfinished():
+            shown += 1
+            yield [(root, "bold")]
+            for thread in threads:
+                yield from _entry(thread, now)
+            if beyond := _beyond(state, len(state.threads) - len(threads)):
+                yield [(f"  {beyond}", "dim")]
+            yield []
+    quiet = counted(len(states) - shown, "other project" if shown else "project")
+    if unread:
+        yield [(f"{counted(unread, 'log')} could not be read, so this list may be incomplete.", "yellow")]
+    elif not states:
+        yield [("No sessions of Claude Code, Codex, Gemini CLI or opencode were found.", "bold")]
+    elif len(states) > shown:
+        yield [(f"Nothing is unfinished in the latest work of {quiet}.", "dim")]
+
+
+def details(thread: Strand, command: str, now: float) -> Iterator[Line]:
+    yield [(thread.id, "cyan"), ("  ", ""), _status(thread), (f"  {thread.note}", "")]
+    where = [_age(thread.time, now), f"{thread.agent} session {thread.session}", f"line {thread.line}", thread.branch]
+    yield [(" · ".join(filter(None, where)), "dim")]
+    sections = {
+        "Ask": thread.full.splitlines(),
+        "Follow-ups": [line for text in thread.followups for line in f"- {text}".replace("\n", "\n  ").splitlines()],
+        "Evidence": [f"- {fact}" for fact in thread.evidence],
+        "The agent's last words": [thread.reply] if thread.reply else [],
+        "Edited": [file + (" (uncommitted)" if file in thread.uncommitted else "") for file in thread.files],
+        "Resume": [command] if command else [],
+    }
+    for heading, lines in sections.items():
+        if lines:
+            yield from ([], [(heading, "bold")], *([(f"  {line}", "")] for line in lines))
+
+
+def confirmation(thread: Strand, command: str = "") -> Iterator[Line]:
+    yield [(thread.id, "cyan"), ("  ", ""), _status(thread), (f"  {thread.title}", "")]
+    if command:
+        yield [(command, "bold")]
+
+
+def objectives(listed: list[Objective]) -> Iterator[Line]:
+    for objective in listed:
+        style = "green" if objective.status == "active" else "dim"
+        yield [(objective.id, "cyan"), (f"  {objective.status:<6}  ", style), (one_line(objective.title, 2000), "")]
+    if not listed:
+        yield [("No objectives. `heedful objective add TITLE` makes one.", "")]
+
+
+def _entry(thread: Strand, now: float) -> Iterator[Line]:
+    yield [(f"  {thread.id}  ", "cyan"), (thread.title, "" if thread.status.unfinished else "dim")]
+    facts = " · ".join(filter(None, [_age(thread.time, now), thread.agent, thread.note]))
+    yield [(" " * 12, ""), _status(thread), (f" · {one_line(facts, 300)}", "dim")]
+
+
+def _status(thread: Strand) -> tuple[str, str]:
+    return ("running", "magenta") if thread.running else (thread.status, _STYLES[thread.status])
+
+
+def _nothing_open(state: State, place: str) -> str:
+    if state.problems:
+        return f"{counted(len(state.problems), 'log')} could not be read, so heedful cannot tell what is open."
+    if state.threads:
+        return "Nothing is unfinished in the latest stretch of work." if state.older else "Nothing is unfinished."
+    return f"No coding agent's asks were found in {place}."
+
+
+def _beyond(state: State, hidden: int) -> str:
+    closed = hidden + state.elided - state.elided_unfinished
+    counts = {"older unfinished thread": state.elided_unfinished, "closed thread": closed}
+    left_out = " and ".join(counted(number, noun) for noun, number in counts.items() if number)
+    sentences = [f"…and {left_out}."] * bool(left_out) + [
+        "Older sessions lie beyond this stretch of work."
+    ] * state.older
+    return " ".join([*sentences, "--all lists everything."]) if sentences else ""
+
+
+def _age(then: int, now: float) -> str:
+    if not then:
+        return ""
+    for unit, seconds in (("d", 86_400), ("h", 3_600), ("min", 60)):
+        if now - then >= seconds:
+            return f"{int((now - then) // seconds)} {unit} ago"
+    return "just now"

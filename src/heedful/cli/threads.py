@@ -1,0 +1,135 @@
+"""`heedful threads`: list what is open, show one thread, or say what became of it."""
+
+import argparse
+import json
+import sys
+import time
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from heedful import transcripts
+from heedful.cli import _thread_views as views
+from heedful.errors import HeedfulError
+from heedful.threads import State, Strand, printable
+from heedful.transcripts.commands import pick
+from heedful.transcripts.projects import project_at
+
+_MARKS = {
+    "done": "mark threads as finished",
+    "park": "set threads aside; they stay listed, even after their logs are gone",
+    "drop": "give up on threads",
+    "resume": "reopen threads, and print the command that continues each",
+}
+_ID = "a thread's id, or the start of one"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--all", action="store_true", help="read every session and list every thread")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--log", type=Path, metavar="FILE", help="read this transcript alone, from any project")
+    where.add_argument("--everywhere", action="store_true", help="list every project's threads")
+    parser.set_defaults(act=_list)
+    verbs = parser.add_subparsers(title="commands", metavar="[COMMAND]", dest="verb")
+
+    def verb(name: str, summary: str, act: Any) -> argparse.ArgumentParser:
+        command = verbs.add_parser(name, help=summary, description=summary)
+        command.set_defaults(act=act)
+        return command
+
+    show = verb("show", "print a thread's whole ask, follow-ups and evidence, and how to resume it", _show)
+    show.add_argument("id", metavar="ID", help=_ID)
+    show.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print JSON")
+    show.add_argument("--log", type=Path, metavar="FILE", default=argparse.SUPPRESS, help="look in this transcript")
+    for name, summary in _MARKS.items():
+        verb(name, summary, _mark).add_argument("ids", nargs="+", metavar="ID", help=_ID)
+    merge = verb("merge", "make one thread part of another", _merge)
+    merge.add_argument("id", metavar="ID", help="the thread that becomes a follow-up")
+    merge.add_argument("into", metavar="INTO", help="the thread whose ask remains")
+    verb("promote", "make a thread an objective", _promote).add_argument("id", metavar="ID", help=_ID)
+    judge = verb("judge", "ask the configured model about doubtful threads", _judge)
+    judge.add_argument("--config", type=Path, metavar="FILE", help="the settings that name the model")
+
+
+def run(args: argparse.Namespace) -> int | None:
+    if args.verb and (args.everywhere or (args.log and args.verb != "show")):
+        raise HeedfulError(f"`threads {args.verb}` works on the project that you are in, without --log or --everywhere")
+    status: int | None = args.act(args)
+    return status
+
+
+def _list(args: argparse.Namespace) -> int:
+    problems: list[str] = []
+    if args.everywhere:
+        states, problems = transcripts.everywhere(everything=args.all)
+    elif args.log:
+        states = {str(args.log): transcripts.read_log(args.log, everything=args.all)}
+    else:
+        states = {project_at(".").root: transcripts.list_threads(everything=args.all)}
+    problems += [problem for state in states.values() for problem in state.problems]
+    for problem in problems:
+        print(f"heedful: cannot read {printable(problem)}", file=sys.stderr)
+    if args.json:
+        print(json.dumps(_document(states, problems, args.everywhere)))
+    elif args.everywhere:
+        views.write(views.projects(states, time.time(), everything=args.all, unread=len(problems)))
+    else:
+        ((place, state),) = states.items()
+        views.write(views.listing(state, place, time.time(), everything=args.all))
+    # With logs unread and nothing else to show, success would claim that nothing is open.
+    return int(bool(problems) and all(state.empty() for state in states.values()))
+
+
+def _document(states: dict[str, State], problems: list[str], name_projects: bool) -> dict[str, Any]:
+    threads = [
+        _fields(thread) | ({"project": root} if name_projects else {})
+        for root, state in states.items()
+        for thread in state.threads
+    ]
+    return {
+        "threads": sorted(threads, key=lambda thread: -thread["time"]) if name_projects else threads,
+        "decisions": [decision for state in states.values() for decision in state.decisions],
+        "elided": sum(state.elided for state in states.values()),
+        "older": any(state.older for state in states.values()),
+        "problems": problems,
+    }
+
+
+def _fields(thread: Strand) -> dict[str, Any]:
+    names = ("id", "status", "title", "full", "note", "session", "agent", "line")
+    extras = ("time", "branch", "uncommitted", "running", "doubts")
+    return {name: getattr(thread, name) for name in names + extras}
+
+
+def _show(args: argparse.Namespace) -> None:
+    if not args.log:
+        thread = transcripts.get_thread(".", args.id)
+    elif found := pick(transcripts.read_log(args.log, everything=True).threads, args.id):
+        thread = found
+    else:
+        raise HeedfulError(printable(f"no thread in {args.log} has the id {args.id!r}"))
+    command = transcripts.resume_command(thread)
+    if args.json:
+        print(json.dumps(thread._asdict() | {"resume": command}))
+    else:
+        views.write(views.details(thread, command, time.time()))
+
+
+def _mark(args: argparse.Namespace) -> None:
+    for thread in [transcripts.get_thread(".", id_) for id_ in args.ids]:  # One wrong id changes nothing.
+        marked = transcripts.mark(".", thread.id, args.verb)
+        command = transcripts.resume_command(marked) if args.verb == "resume" else ""
+        views.write(views.confirmation(marked, command))
+
+
+def _merge(args: argparse.Namespace) -> None:
+    views.write(views.confirmation(transcripts.mark(".", args.id, "merge", into=args.into)))
+
+
+def _promote(args: argparse.Namespace) -> None:
+    views.write(views.objectives([transcripts.promote(".", args.id)]))
+
+
+def _judge(args: argparse.Namespace) -> Any:
+    return import_module("heedful.cli.judge").run(args)

@@ -1,0 +1,225 @@
+"""The small words that show how a sentence relates to what came before.
+
+These are closed classes (assent, pronouns, connectives, modal phrases) in English, Spanish, Portuguese, French, German,
+Russian, Chinese, Japanese and Korean. They are evidence to weigh beside structure, and a language that is not here
+is judged on structure alone. Each is matched against `plain` text.
+"""
+
+import re
+
+_WORD = re.compile(r"[^\W_]+")
+
+
+def unspaced(text: str) -> bool:
+    """Whether it begins in a script whose words cannot be told apart by spaces."""
+    return "\u2e80" <= text[:1] <= "\ud7ff"
+
+
+def plain(text: str) -> str:
+    """Lowercase words, each with a space on both sides."""
+    return f" {' '.join(_WORD.findall(text.lower().replace(chr(39), '').replace('’', '')))} "
+
+
+class Cues:
+    def __init__(self, phrases: str) -> None:
+        every = sorted((phrase.strip() for phrase in phrases.split(",")), key=len, reverse=True)
+        self._all = frozenset(every)
+        self._starts = tuple(f" {phrase}" if unspaced(phrase) else f" {phrase} " for phrase in every)
+        self._ends = tuple(f"{phrase} " if unspaced(phrase) else f" {phrase} " for phrase in every)
+        self._phrases = tuple(f" {phrase} " for phrase in every if " " in phrase and not unspaced(phrase))
+        self._unspaced = tuple(filter(unspaced, every))
+
+    def are(self, text: str) -> bool:
+        return text.strip() in self._all
+
+    def open(self, text: str) -> bool:
+        return text.startswith(self._starts)
+
+    def close(self, text: str) -> bool:
+        return text.endswith(self._ends)
+
+    def occur(self, text: str) -> bool:
+        return (
+            not self._all.isdisjoint(text.split())
+            or any(map(text.__contains__, self._phrases))
+            or (not text.isascii() and any(map(text.__contains__, self._unspaced)))
+        )
+
+    def after(self, text: str) -> str:
+        """The text without the cues that open it."""
+        while self.open(text):
+            text = " " + text[len(next(filter(text.startswith, self._starts))) :].lstrip()
+        return text
+
+    def before(self, text: str) -> str:
+        while self.close(text):
+            text = text[: -len(next(filter(text.endswith, self._ends)))].rstrip() + " "
+        return text
+
+
+# What a person says
+
+POLITE = Cues("""
+    ok, okay, k, alright, so, well, oh, ah, hey, please, pls, just, now, then, lets, let us, can you, could you,
+    would you, can we, could we, i want to, i want you to, i need to, i need you to, we need to, id like to,
+    i would like to, i think, we should, help me, for now, for the moment, urgent, por favor, ahora, agora, vamos,
+    puedes, pode, bitte, jetzt, erstmal, kannst du, stp, maintenant, peux tu, пожалуйста, давай, теперь, пока, 请,
+    帮我, 帮忙, 麻烦, 现在, 那, 先, 吧, 一下, では, じゃあ, 一旦, ください, 下さい, お願いします, 이제, 일단, 주세요,
+    줘
+""")
+THANKS = Cues("""
+    thanks, thank you, thx, ty, cheers, great, nice, cool, perfect, awesome, good, excellent, got it, i see,
+    makes sense, good job, nice work, a lot, so much, hi, hello, good morning, bye, lol, exit, quit, clear, gracias,
+    hola, perfecto, obrigado, obrigada, valeu, oi, olá, perfeito, merci, bonjour, parfait, danke, hallo, super,
+    спасибо, привет, отлично, 谢谢, 多谢, 你好, 不错, 很好, 明白了, ありがとうございます, ありがとう, こんにちは,
+    なるほど, 감사합니다, 고마워, 안녕
+""")
+YES = Cues("""
+    yes, yeah, yea, yep, yup, y, sure, go, go ahead, go for it, do it, do that, do so, sounds good, agreed, approved,
+    lgtm, looks good, sí, si, sim, vale, dale, claro, oui, daccord, vas y, ja, genau, mach das, да, ага, 好的, 好,
+    是的, 是, 对, 可以, 行, 嗯, 同意, 确认, はい, うん, お願い, それで, 了解, いいよ, やって, 네, 응, 좋아
+""")
+RESUME = Cues("""
+    continue, go on, keep going, carry on, proceed, resume, retry, try again, finish it, finish up, pick up,
+    finish that, finish, back to, go back to, get back to, return to, continúa, continua, continuar, sigue, prossiga,
+    segue, weiter, mach weiter, weitermachen, zurück zu, reprends, продолжай, продолжи, дальше, 继续, 繼續, 接着, 回到,
+    重试, 続けて, 続き, 続行, 進めて, 再開, 계속, 진행
+""")
+DONE = Cues("""
+    done, all done, thats done, its done, that is done, it is done, this is done, were done, we are done, finished,
+    fixed, resolved, solved, it works, that works, that worked, it worked, works, that fixed it, all good,
+    mark it done, listo, hecho, ya funciona, pronto, feito, funcionou, cest fait, ça marche, fertig, erledigt, готово,
+    работает, 完成了, 搞定了, 搞定, 好了, 解决了, 可以了, 完了, できました, 直りました, 解決しました, 완료, 됐어
+""")
+DROP = Cues("""
+    forget it, forget that, forget this, forget about it, forget about that, never mind, nevermind, nvm,
+    never mind that, scrap that, scrap it, drop it, drop that, drop this, abandon it, abandon that, abandon this,
+    cancel that, dont bother, olvídalo, olvidalo, esquece, esquece isso, laisse tomber, oublie ça, vergiss es,
+    vergiss das, забудь, забей, 算了, 不用了, 不做了, 放弃, やめて, やめよう, もういい, 忘れて, 됐고, 취소
+""")
+PARK = Cues("""
+    park it, park that, park this, park, skip it, skip that, skip this, skip, later, not, not yet, maybe later,
+    shelve it, shelve that, shelve this, hold off, put it on hold, put that on hold, put this on hold, pause,
+    pause that, pause this, leave it for later, come back to it later, come back to this later,
+    come back to that later, más tarde, luego, mais tarde, depois, plus tard, später, позже, потом, отложи, 以后再说,
+    放一放, 放着, 暂停, 搁置, 後で, あとで, 保留, 後回し, 나중에, 보류
+""")
+DROP_NAMED = Cues("forget about, forget the, never mind the, abandon the, give up on, olvida, esquece, vergiss, 放弃")
+PARK_NAMED = Cues("park the, shelve the, hold off on, postpone the, 搁置")
+DONE_NAMED = Cues("is done, is finished, is fixed, are done, ist erledigt, está pronto, está listo, 完成了, は完了")
+
+REACTS = Cues("""
+    no, nope, nah, not, but, and, or, also, wait, hmm, hm, huh, actually, instead, rather, still, again, why, sorry,
+    stop, dont, do not, maybe, only, same, what about, how about, what if, i mean, i meant, you, are you, did you,
+    pero, y, también, tampoco, espera, não, nao, mas, e, também, ainda, non, mais, et, aussi, attends, nein, aber, und,
+    auch, doch, nicht, warte, нет, но, и, а, ещё, еще, не, стоп, 不, 但, 还是, 还有, 而且, 也, 等等, 没有, 再, 你,
+    为什么, いや, いいえ, でも, あと, まだ, やっぱり, やはり, 違う, ちなみに, 아니, 근데, 그리고, 아직
+""")
+POINTS_BACK = Cues("""
+    it, its, this, that, thats, these, those, them, they, there, both, above, instead, too, still, again, yet, anymore,
+    same, eso, esto, ese, esa, todavía, sigue, isso, isto, esse, essa, disso, ainda, ça, cela, ceci, encore, toujours,
+    dies, damit, davon, dazu, noch, nochmal, это, этот, его, их, там, снова, 这, 這, 那个, 它, 上面, 刚才, 还是, 仍然,
+    依然, これ, それ, この, その, そう, さっき, 上記, まだ, 이거, 그거, 이것, 그것, 아직
+""")
+TURNS_AWAY = Cues("""
+    next, another, new task, new feature, separately, unrelated, one more thing, by the way, btw, different topic,
+    something else, quick question, moving on, otra cosa, siguiente, outra coisa, próximo, autre chose, ensuite,
+    nächste, nächstes, neue aufgabe, другое, следующая, 另外, 接下来, 下一个, 新的, 另一个, 次に, 次は, 別件, 別の,
+    ところで, 다음
+""")
+TASK = Cues("""
+    add, fix, implement, create, write, build, refactor, rename, migrate, upgrade, update, remove, delete, make,
+    set up, review, investigate, research, debug, document, port, convert, optimize, optimise, design, rewrite,
+    replace, translate, deploy, bump, speed up, clean up, look into, look at, explain, summarize, summarise, generate,
+    draft, find, extract, split, support, improve, audit, rebase, analyze, analyse, send, prepare, configure, install,
+    move, change, añade, agrega, arregla, corrige, crea, implementa, escribe, revisa, actualiza, adicione, adiciona,
+    corrija, crie, cria, implemente, escreva, revise, atualize, ajoute, crée, écris, implémente, füge, behebe,
+    erstelle, schreibe, baue, implementiere, prüfe, добавь, исправь, создай, напиши, сделай, проверь, 添加, 增加, 新增,
+    修复, 实现, 创建, 写, 重构, 优化, 检查, 分析, 更新, 升级, 追加, 修正, 実装, 作成, 作って, 書いて, 調査, レビュー,
+    直して, 추가, 수정, 구현, 만들어, 작성
+""")
+READS = Cues("""
+    review, explain, research, summarize, summarise, check, verify, tell, show, read, list, compare, analyze, analyse,
+    look, audit, investigate, describe, revisa, revise, explica, explique, prüfe, erkläre, проверь, объясни, 分析,
+    检查, 解释, 看看, 审查, レビュー, 調査, 説明, 確認, 教えて, 리뷰, 설명
+""")
+CHORE = Cues("""
+    commit, commits, push, pr, pull request, merge, amend, ship, stage, squash, pull, main, master, branch, commite,
+    commita, committe, pushe, коммит, закоммить, запушь, 提交, 推送, 合并, コミット, プッシュ, マージ, プルリク, 커밋,
+    푸시
+""")
+ASKS = Cues("""
+    what, whats, why, how, where, when, which, who, is, are, does, do i, do we, do you, did, should, explain, tell me,
+    qué, cómo, por qué, cuál, o que, como, por que, qual, pourquoi, comment, quel, was, wie, warum, welche, что, как,
+    почему, 为什么, 怎么, 如何, 什么, なぜ, どう, 왜, 어떻게
+""")
+ASKED = Cues("吗, 呢, 什么, ですか, ますか, でしょうか, 教えて, 까요, 나요")
+TROUBLE = Cues("""
+    error, errors, fail, fails, failed, failing, failure, broken, crash, crashes, bug, exception, traceback, fatal,
+    panic, denied, wrong, doesnt, dont see, not working, cant, cannot, falla, erro, falha, erreur, fehler, ошибка,
+    报错, 错误, 失败, 不行, 崩溃, エラー, 失敗, 動かない, バグ, 오류, 에러
+""")
+
+# What an agent says
+
+OFFERS = Cues("""
+    want me to, would you like, do you want, shall i, should i, shall we, want to, need me to, anything else,
+    if you want, if youd like, quieres que, te gustaría, quer que, deseja, gostaria, veux tu, voulez vous, souhaitez,
+    soll ich, möchtest du, möchten sie, willst du, хотите, хочешь, 需要我, 要我, 是否需要, 要不要, 是否要, ましょうか,
+    しますか, 할까요, 드릴까요
+""")
+INVITES = Cues("""
+    anything else, whats next, what next, what would you like to work, what would you like to do next, how can i help,
+    what can i help, make sense, does that help, does this help, any questions, algo más, mais alguma, autre chose,
+    noch etwas, 还有什么, 还有其他, 其他问题, 他に, 何かあれば
+""")
+CHOICES = Cues("""
+    which, what, how, where, cuál, qué, qual, quel, quelle, lequel, welche, welchen, welcher, какой, 哪, 什么, どちら,
+    どれ, どの, 어떤, 어느
+""")
+NEEDS = Cues("""
+    please confirm, please provide, please share, please paste, please choose, please tell me, let me know which,
+    tell me which, i need you to, i need your, waiting for your, once youve, once you have, before i proceed,
+    before i continue, por favor confirm, preciso que, necesito que, bitte bestätige, 请确认, 请提供, 请告诉我你,
+    请选择, 教えてください, 選んでください, 알려주세요
+""")
+GIVES_UP = Cues("""
+    i couldnt, i could not, i cant, i cannot, i was unable, i wasnt able, im unable, im blocked, still fails,
+    still failing, still fail, not yet implemented, not finished, no pude, não consegui, je nai pas pu, konnte nicht,
+    не удалось, 我无法, 未能, 仍然失败, できませんでした, 못했습니다
+""")
+INTENDS = Cues("""
+    let me, ill, i will, im going to, im now, im running, im checking, im looking, im working, im starting, working on,
+    on it, looking into, looking at, starting, one moment, voy a, déjame, vou, deixa eu, je vais, ich werde, lass mich,
+    сейчас, 让我, 我来, 我先, 我将, 我会, 接下来我, 现在我, 正在
+""")
+INTENDED = Cues("""
+    確認します, 修正します, 実装します, 実行します, 調査します, 進めます, ていきます, てみます, 하겠습니다
+""")
+LEAD_IN = Cues("""
+    now, first, next, then, ok, okay, good, great, sure, so, right, got it, ahora, agora, jetzt, 好的, 现在
+""")
+IF_ASKED = Cues("""
+    if, let me know, when you, whenever, once you, unless, say the word, leave, keep, remember, future, going forward,
+    from now on, next time, stop, wait, not, si, se, wenn, falls, если, 如果, 如需, 場合, あれば
+""")
+WAITS = Cues("""
+    background, running, waiting, when it, once it, when they, report back, in flight, segundo plano, hintergrund,
+    后台, 等待, バックグラウンド, 待ち, 完了したら, 백그라운드
+""")
+
+STOPWORDS = frozenset(
+    plain("""the and for are but not you all can had her was one our out has have been were they this that with from
+    will would could should there their what when where which who why how about into than then them these those some
+    any its also just like make made need needs want wants please lets let now get got does did doing done dont doesnt
+    didnt cant isnt very more most much other only own same too use using used yes yeah okay think know see look sure
+    maybe really something thing things way well here still again back your youre ive ill thats whats because before
+    after over being each both few such off while work works working add fix new first right good going instead try
+    actually able via etc left off already take give tell show say
+    que los las del por para con una uno como pero más este esta esto eso ese hay son está favor puedes ahora
+    não nao uma com dos das mais isso esse essa você voce pode agora também tem ser foi nos
+    les des une est pas pour dans sur avec qui mais cette vous peux
+    der die das und ist nicht ein eine einen den dem mit von für auf ich wir bitte auch noch aber wie dass kannst mal
+    что это как для все так или его при надо нужно
+    一下 这个 那个 我们 可以 什么 怎么 需要 现在 没有 是否 帮我 一个 问题 为什 进行 如何 应该""").split()
+)

@@ -1,0 +1,85 @@
+"""The one vocabulary that every log is read into.
+
+These are named tuples, not dataclasses, because an agent waits for this module to load every time it starts.
+"""
+
+from typing import Literal, NamedTuple, get_args
+
+Mark = Literal[
+    "done",
+    "park",
+    "drop",
+    "resume",
+    "merge",  # `thread` is part of `into`
+    "confirm",  # the thread is right as it stands
+    "keep",  # a copy of the ask, for when its log is gone
+]
+
+Kind = (
+    Literal[
+        "message",  # the person's own words
+        "summary",  # an agent's account of history that the log no longer holds
+        "reply",  # the agent's answer
+        "progress",  # the agent's words on the way to an answer
+        "tool",  # any other work; `text` is the command and `files` are those it read
+        "edit",
+        "commit",  # `text` is its hash. With no session in the log, it was found in git
+        "commit_failed",
+        "question",  # asked with a tool, so the agent cannot go on without an answer
+        "plan",
+        "plan_approved",
+        "plan_cancelled",
+        "checklist",  # `text` holds the items that are left, one a line
+        "background",  # `text` names the jobs that now run in the background, one a line
+        "interrupt",
+        "error",
+        "uncommitted",  # git's word on which `files` differ from the last commit, in the checkout at `cwd`
+    ]
+    | Mark
+)
+
+MARKS = frozenset(get_args(Mark))
+KINDS = frozenset(kind for group in get_args(Kind) for kind in get_args(group))
+
+
+class Record(NamedTuple):
+    """One thing that happened. Only `kind` is required.
+
+    Record("message", "Why is the export slow?", line=7)
+    Record("reply", "It sorts twice.", reply_to=7)
+    Record("park", thread="1f0c93ab")
+    """
+
+    kind: Kind
+    text: str = ""
+    time: float = 0.0
+    """Seconds since the epoch. Without it, the order of the records decides."""
+    session: str = ""
+    line: int = 0
+    """A message's number: its line in a transcript, or its id in a chat."""
+    files: tuple[str, ...] = ()
+    via: str = ""
+    """A message that was not simply typed came `queued` mid-turn, as `feedback` on a refusal, as a `slash` command or
+    as a plan's `handoff`. A commit that only git can settle is `unconfirmed`; one that git reported is via `git`.
+    A mark that is a verdict is via `model`, and one that heedful observed is via `seen`."""
+    agent: str = ""
+    cwd: str = ""
+    branch: str = ""
+    key: str = ""
+    """What identifies a message in every copy of its log. By default, its session and line."""
+    reply_to: int = 0
+    """The `line` of the message that this message or reply answers, where that is known."""
+    thread: str = ""
+    """The id of the thread that a mark is about. By default, the thread of its session's last message."""
+    into: str = ""
+    """For a merge, the id of the thread that remains. For a hand-off, the session that made the plan."""
+
+
+class Objective(NamedTuple):
+    """A commitment that outlasts a thread. Active ones are a state's decisions."""
+
+    title: str
+    status: str = "active"
+    id: str = ""
+    thread: str = ""
+    """The thread that it was promoted from."""

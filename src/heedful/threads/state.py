@@ -1,0 +1,125 @@
+"""What a reduction gives."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from heedful.threads.text import counted
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    PAUSED = "paused"
+    PARKED = "parked"
+    COMPLETED = "completed"
+    DROPPED = "dropped"
+
+    @property
+    def unfinished(self) -> bool:
+        return self not in (Status.COMPLETED, Status.DROPPED)
+
+
+class Strand(NamedTuple):
+    """One piece of work that a person asked for. Secrets in it are masked."""
+
+    title: str
+    """For display only."""
+    full: str = ""
+    """The whole ask. Act on this."""
+    note: str = ""
+    """Why it has its status."""
+    session: str = ""
+    id: str = ""
+    status: Status = Status.ACTIVE
+    agent: str = ""
+    line: int = 0
+    lines: tuple[int, ...] = ()
+    """The line of each of its messages, the ask first."""
+    followups: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    """What became of each message, in order."""
+    reply: str = ""
+    """The end of the agent's last words on it."""
+    time: int = 0
+    """When it last moved, in seconds since the epoch."""
+    cwd: str = ""
+    branch: str = ""
+    files: tuple[str, ...] = ()
+    """What it edited."""
+    uncommitted: tuple[str, ...] = ()
+    last_session: str = ""
+    """Where it last moved, which is the session to resume."""
+    last_agent: str = ""
+    running: bool = False
+    """An agent is working on it in another terminal."""
+    doubts: tuple[str, ...] = ()
+    """`identity` if it may be part of another thread, `status` if no fact settles that. Only these take a verdict."""
+    aliases: tuple[str, ...] = ()
+    """The ids of its other messages. Each finds it too, so an id still works after a merge."""
+
+    def ask_line(self) -> str:
+        """The whole ask, with its note and the session that holds the rest."""
+        note = f" ({self.note})" if self.note else ""
+        session = f" [session {self.session}]" if self.session else ""
+        return f"{self.full or self.title}{note}{session}"
+
+
+class State(NamedTuple):
+    """A person's attention at one moment. Every list is newest first."""
+
+    threads: tuple[Strand, ...] = ()
+    decisions: list[str] = []  # noqa: RUF012
+    current_id: str = ""
+    elided: int = 0
+    """How many threads the caps left out."""
+    elided_unfinished: int = 0
+    older: bool = False
+    """Whether there is history beyond the window."""
+    problems: tuple[str, ...] = ()
+    """One line for each log that could not be read."""
+
+    @property
+    def current(self) -> str:
+        """The title of the thread that the person is on, or nothing."""
+        return next((thread.title for thread in self._current()), "")
+
+    @property
+    def open(self) -> list[Strand]:
+        return [thread for thread in self._having(Status.ACTIVE) if thread.id != self.current_id]
+
+    @property
+    def paused(self) -> list[Strand]:
+        return self._having(Status.PAUSED, Status.PARKED)
+
+    @property
+    def completed(self) -> list[Strand]:
+        return self._having(Status.COMPLETED)
+
+    @property
+    def dropped(self) -> list[Strand]:
+        return self._having(Status.DROPPED)
+
+    def empty(self) -> bool:
+        return not (self.threads or self.decisions or self.elided)
+
+    def unfinished(self) -> list[Strand]:
+        """What a status answer must account for: the current thread, then the open, then the paused."""
+        return [*self._current(), *self.open, *self.paused]
+
+    def lines(self) -> list[str]:
+        """The state as plain `label: a · b` facts, to ground a prompt."""
+        groups = {
+            "current": [thread.title for thread in self._current()],
+            "open": [thread.title for thread in self.open],
+            "paused": [f"{thread.title} ({thread.note})" if thread.note else thread.title for thread in self.paused],
+            "completed": [thread.title for thread in self.completed],
+            "dropped": [thread.title for thread in self.dropped],
+            "decisions": self.decisions,
+        }
+        facts = [f"{label}: {' · '.join(items)}" for label, items in groups.items() if items]
+        return [*facts, f"…and {counted(self.elided, 'older thread')}"] if self.elided else facts
+
+    def _current(self) -> list[Strand]:
+        return [thread for thread in self._having(Status.ACTIVE) if thread.id == self.current_id]
+
+    def _having(self, *statuses: Status) -> list[Strand]:
+        return [thread for thread in self.threads if thread.status in statuses]

@@ -1,0 +1,111 @@
+"""Making a person's text safe to keep and to show."""
+
+import re
+from functools import cache
+
+MASK = "[masked]"
+TITLE_CHARS = 100
+
+_VALUE = r"""(?P<secret>(?<=")[^"\n]{4,}(?=")|(?<=')[^'\n]{4,}(?=')|[!#-&(-+\--:<-_a-~]{4,})"""
+_NAME = r"(?:pass(?:word|wd|phrase|wort)|secret|token|credentials?|[_-](?:key|pass|pwd)|(?:api|access|private)key)"
+
+# Each pattern is compiled only when the lowercased text holds one of its hints, which few asks do.
+_SECRETS = (
+    (("private key",), r"(?s)(?P<secret>-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:.*?-----END [A-Z ]*-----|.*))"),
+    (
+        ("sk-", "k_live_", "k_test_", "whsec_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "xox"),
+        r"(?a)\b(?P<secret>(?:sk-(?=[\w-]{0,40}[\dA-Z]|ant-|proj-|\w{20})|[sr]k_(?:live|test)_|whsec_|gh[pousr]_"
+        r"|(?:github|dckr)_pat_|glpat-|xox[a-z]-)[\w-]{12,})",
+    ),
+    (
+        ("akia", "asia", "aiza", "ya29.", "gocspx-", "npm_", "hf_", "gsk_", "xai-", "sbp_", "pypi-", "sg.", "xapp-"),
+        r"(?a)\b(?P<secret>A[KS]IA[A-Z\d]{16}|(?:AIza|GOCSPX-|pypi-Ag|xapp-)[\w-]{20,}|(?:ya29|SG)\.[\w.-]{30,}"
+        r"|(?:npm_|hf_|gsk_|xai-|sbp_)[A-Za-z\d]{28,})",
+    ),
+    (("eyj",), r"(?a)(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
+    ((":",), r"(?a)(?<!\d)(?P<secret>\d{6,12}:[\w-]{30,})"),
+    (("://",), r"://[^\s:/@]{0,200}:(?P<secret>[^\s/]{1,200})@"),
+    (("hooks",), r"(?a)(?:hooks\.slack\.com/\w+|/api/webhooks)/(?P<secret>[\w/-]{16,})"),
+    (
+        ("bearer", "authorization"),
+        r"(?ai)\b(?:bearer|authorization\W{1,4}(?:basic|token)) +(?P<secret>[\w.~+/=-]{12,})",
+    ),
+    (("curl",), r"""(?:\s-u|--user)[ =]["']?[^\s:]{1,100}:(?P<secret>[^\s"']+)"""),
+    (
+        ("pass", "secret", "token", "credential", "key", "pwd"),
+        rf"""(?i)(?:{_NAME}["']?(?:[ \t]{{0,8}}(?:=>|:=|[:=：])|(?: is| ist))|--{_NAME}|(?:api|access|secret) key"""
+        rf"""(?: is|:)?|password|token(?= ))[ \t]{{0,8}}(?<=[\s:=：>])["']?{_VALUE}""",
+    ),
+    (
+        ("密码", "密钥", "パスワード", "トークン", "비밀번호", "senha", "contraseña", "пароль"),
+        rf"""(?i)(?:密码|密钥|パスワード|トークン|비밀번호|senha|contraseña|пароль)"""
+        rf"""[ :：=是はé는]{{1,4}}["']?{_VALUE}""",
+    ),
+)
+
+
+def mask(text: str) -> str:
+    """The text with each key, token and password replaced."""
+    if not text.isascii():
+        text = text.encode(errors="replace").decode()  # Agents that cut an emoji in half leave lone surrogates.
+    lowered = text.lower()
+    for hints, pattern in _SECRETS:
+        for hint in hints:
+            if hint in lowered:
+                text = _compiled(pattern).sub(_hide, text)
+                break
+    return text
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern)
+
+
+def _hide(match: re.Match[str]) -> str:
+    before, value = match.string[match.start() : match.start("secret")], match["secret"]
+    if value.startswith(MASK) or (match.re.pattern.endswith(_VALUE) and not _could_be_secret(before, value)):
+        return match[0]
+    return before + MASK + match.string[match.end("secret") : match.end()]
+
+
+def _could_be_secret(before: str, value: str) -> bool:
+    """Tell `password: hunter2` from `password: string` and `the token is expired`."""
+    if value.startswith(("$", "<", "{", "process.env", "os.environ", "/", "./", "~/")):
+        return False
+    assigned = before.rstrip("\"'").endswith("=") and " " not in before
+    quoted = before.endswith(("'", '"')) and any(sign in before for sign in ":=")
+    if assigned or quoted:
+        return value.lower() not in ("true", "false", "none", "null") and (quoted or not value.endswith((")", "(")))
+    word = value.rstrip(".!?:)")
+    if any(sign in word for sign in "(["):
+        return False
+    if any(sign in before for sign in ":=：") or "pass" in before.lower():
+        return len(word) >= 20 or not all(c.isalpha() or c in "._-/" for c in word)
+    return len(word) >= 10 and any(c.isdigit() for c in word)
+
+
+_UNSAFE = dict.fromkeys(
+    [*range(9), *range(11, 32), *range(127, 160), *range(0x2028, 0x202F), *range(0x2066, 0x206A)], "\ufffd"
+)
+
+
+def printable(text: str) -> str:
+    """The text with nothing in it that a terminal would obey, or that would reorder the line around it."""
+    return text.replace("\r\n", "\n").translate(_UNSAFE).encode(errors="replace").decode()
+
+
+def one_line(text: str, chars: int) -> str:
+    line = " ".join(text[: chars * 8].split())
+    return line if len(line) <= chars else line[: chars - 1].rstrip() + "…"
+
+
+def title_of(ask: str) -> str:
+    first, _, rest = ask.strip().partition("\n")
+    if first.rstrip().endswith((":", "：")):  # Such a line only announces the next.
+        first += " " + rest.lstrip("\r\n #").partition("\n")[0]
+    return one_line(first, TITLE_CHARS)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,85 @@
+"""A thread as one session knows it. It holds only plain, masked values, so it can be cached."""
+
+from typing import NamedTuple
+from zlib import crc32
+
+
+def short_id(key: str) -> str:
+    return f"{crc32(key.encode(errors='replace')):08x}"
+
+
+class Thread(NamedTuple):
+    key: str
+    messages: tuple[tuple[str, int, str], ...]
+    """The id, line and text of each, the ask first."""
+    session: str = ""
+    agent: str = ""
+    cwd: str = ""
+    branch: str = ""
+    started: float = 0.0
+    spoke: float = 0.0
+    """When the person last spoke in it."""
+    time: float = 0.0
+    ending: str = "unanswered"
+    """A key of `ENDINGS`."""
+    detail: str = ""
+    evidence: tuple[str, ...] = ()
+    reply: str = ""
+    files: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()
+    """The short hashes of its own commits."""
+    claim: tuple[float, float] | None = None
+    """When its last commit ran, if only git can tell whether that worked."""
+    leans: str = ""
+    """What it would be to an earlier session's thread: `resume`, `chore`, `handoff`, `opener`, or a signal."""
+    origin: str = ""
+    """The session that handed over its plan, or that resumed it."""
+    terms: str = ""
+    borrowed: bool = False
+    """Its ask comes from a summary."""
+    doubts: tuple[str, ...] = ()
+    last_session: str = ""
+    last_agent: str = ""
+    uncommitted: tuple[str, ...] = ()
+
+    @property
+    def id(self) -> str:
+        return self.messages[0][0]
+
+    @property
+    def unfinished(self) -> bool:
+        return self.ending not in CLOSED
+
+
+# How a thread can end, with the note that says so. The detail goes in the braces.
+ENDINGS = {
+    "answered": "answered",
+    "delivered": "delivered",
+    "committed": "committed {}",
+    "done": "marked done",
+    "drop": "dropped",
+    "park": "parked",
+    "resume": "resumed",
+    "kept": "kept from an earlier session",
+    "unanswered": "no reply yet",
+    "working": "stopped mid-turn",
+    "interrupt": "interrupted",
+    "error": "ended on an error: {}",
+    "question": "waiting for an answer: {}",
+    "blocked": "the agent could not finish: {}",
+    "promised": "promised, not delivered: {}",
+    "plan": "plan written, never carried out",
+    "plan_cancelled": "plan cancelled, never carried out",
+    "commit_failed": "the commit failed",
+    "checklist": "checklist not finished: {}",
+    "background": "background work never reported back",
+    "judged_done": "finished, in a model's judgment",
+    "judged_drop": "dropped, in a model's judgment",
+    "judged_park": "parked, in a model's judgment",
+    "judged_resume": "unfinished, in a model's judgment",
+}
+CLOSED = frozenset({"answered", "delivered", "committed", "done", "drop", "judged_done", "judged_drop"})
+
+
+def note_of(ending: str, detail: str) -> str:
+    return ENDINGS[ending].format(detail).rstrip(": ")

@@ -1,0 +1,82 @@
+"""Folding a session's records into turns: one message, and everything that the agent did about it."""
+
+from heedful.threads.records import Record
+
+_REMEMBERED = 40
+_REPLY_CHARS = 2_000
+_LOOKING = ("git status", "git log", "git show", "git diff")
+
+
+def clipped(reply: str) -> str:
+    """A long reply's beginning and end, which say what was done and what comes next."""
+    if len(reply) <= 2 * _REPLY_CHARS:
+        return reply
+    # Cut between words, so that no half of a secret is left for the masking to miss.
+    return f"{reply[:_REPLY_CHARS].rpartition(' ')[0]}\n…\n{reply[-_REPLY_CHARS:].split(' ', 1)[-1]}"
+
+
+class Turn:
+    __slots__ = (
+        *("background", "checklist", "claim", "commands", "commit", "commit_failed", "detail", "edited", "last"),
+        *("hashes", "message", "plan", "read", "reply", "summary", "time", "worked"),
+    )
+
+    def __init__(self, message: Record, summary: Record | None = None) -> None:
+        self.message = message
+        self.summary = summary
+        self.time = message.time
+        self.last = "message"
+        """The kind of the last record that bears on how the turn ended."""
+        self.detail = ""
+        self.reply = ""
+        self.worked = False
+        self.commands: tuple[str, ...] = ()
+        self.read: tuple[str, ...] = ()
+        self.edited: tuple[str, ...] = ()
+        self.commit: Record | None = None
+        """Its last commit, unless edits followed."""
+        self.hashes: tuple[str, ...] = ()
+        self.commit_failed = False
+        self.claim: tuple[float, float] | None = None
+        self.plan = ""
+        """The last thing that happened to a plan, unless edits followed."""
+        self.checklist = ""
+        self.background = ""
+
+    def add(self, record: Record) -> None:
+        kind, before, self.time = record.kind, self.time, max(self.time, record.time)
+        if kind == "checklist":
+            self.checklist = record.text
+            return
+        if kind == "background":
+            self.background = record.text
+            return
+        if kind in ("reply", "progress"):
+            self.reply = clipped(record.text)
+        elif kind in ("error", "question"):
+            self.detail = record.text
+        elif kind.startswith("plan"):
+            self.plan = kind
+        elif kind != "interrupt":
+            self._work(record, before)
+            if kind == "tool" and self.last == "commit" and record.text.startswith(_LOOKING):
+                return
+        self.last = kind
+
+    def _work(self, record: Record, before: float) -> None:
+        self.worked = True
+        if record.kind == "tool":
+            if record.text and len(self.commands) < _REMEMBERED:
+                self.commands += (record.text,)
+            if len(self.read) < _REMEMBERED:
+                self.read += record.files
+        elif record.kind == "edit":
+            self.edited += tuple(file for file in record.files if file not in self.edited)
+            self.plan, self.commit, self.claim = "", None, None
+        elif record.kind == "commit":
+            self.plan, self.commit, self.claim, self.commit_failed = "", record, None, False
+            self.hashes += (record.text[:7],)
+        else:
+            self.commit, self.claim, self.commit_failed = None, None, True
+        if record.via == "unconfirmed":
+            self.claim, self.commit_failed = (before, record.time), False

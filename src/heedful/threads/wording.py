@@ -1,0 +1,111 @@
+"""What can be told from a person's words alone."""
+
+import re
+
+from heedful.threads import cues
+from heedful.threads.cues import plain
+
+_READ_CHARS = 700
+_STEM_CHARS = 5
+_SIGNAL_CHARS = 90
+_CLAUSE_END = re.compile(r"[,.;:!\n，。；！、—]+| - ")
+_ATTACHED = re.compile(r"\[(?:Image|Pasted)[^\]\n]{0,200}\]|https?://(?:[^\s/]+/){0,4}")
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# Negated ranges compile many times faster than the ranges of ideographs themselves.
+_SCRIPT_RUN = re.compile(r"[\x21-\u052f]+|[\u3041-\u309f]+|[\u30a0-\u30ff]+|[^\x00-\u052f\u3041-\u30ff]+")
+
+
+def terms_of(text: str) -> list[str]:
+    """What a text is about: the stems of its content words, and character pairs where words have no spaces."""
+    words = plain(_CAMEL.sub(" ", text))
+    terms = []
+    for word in words.split() if words.isascii() else _SCRIPT_RUN.findall(words):
+        if not cues.unspaced(word):
+            if (len(word) > 2 or (len(word) == 2 and word.isdigit())) and word not in cues.STOPWORDS:
+                terms.append(word.removesuffix("s")[:_STEM_CHARS])
+        elif "\u30a0" <= word[0] <= "\u30ff":  # Katakana spells one loanword.
+            terms.append(word[:_STEM_CHARS])
+        elif word[0] > "\u30ff":  # Hiragana is grammar.
+            starts = range(1) if word[0] >= "\uac00" else range(len(word) - 1)
+            terms += [pair for at in starts if (pair := word[at : at + 2]) not in cues.STOPWORDS]
+    return list(dict.fromkeys(terms))
+
+
+def share(terms: list[str], text: str) -> float:
+    """How many of the terms a lowercase text holds, from 0 to 1."""
+    return sum(map(text.__contains__, terms)) / len(terms) if terms else 0.0
+
+
+class Wording:
+    """One message, as far as its words go."""
+
+    __slots__ = ("bare", "chore", "lead", "named", "pasted", "question", "signal", "task", "terms", "words")
+
+    def __init__(self, text: str) -> None:
+        start = _ATTACHED.sub(" ", text[:_READ_CHARS]).strip()
+        self.words = plain(start)
+        self.bare = cues.POLITE.after(self.words[:200])
+        """Its opening words, past any courtesies."""
+        self.terms = terms_of(start)
+        unspaced = not self.bare.isascii() and any(map(cues.unspaced, self.bare))
+        opening = cues.POLITE.after(cues.THANKS.after(self.bare))
+        self.task = cues.TASK.open(opening) or (unspaced and cues.TASK.occur(self.bare))
+        requested = self.task and not cues.ASKS.open(opening)
+        self.question = not requested and (
+            "?" in start or "？" in start or cues.ASKS.open(opening) or cues.ASKED.close(self.words)
+        )
+        self.pasted = text.count("\n") > 1 and not self.task and sum(map(start.count, "/:=[($")) * 30 > len(start)
+        self.chore = len(start) < 200 and cues.CHORE.occur(self.words) and self._few_terms_besides(cues.CHORE)
+
+        clauses = [words for part in _CLAUSE_END.split(start[: 2 * _SIGNAL_CHARS]) if (words := plain(part)).strip()]
+        signals = [_signal(clause) for clause in clauses[:5]]
+        whole = len(text) <= _SIGNAL_CHARS and all(signals) and not (start != text.strip() and not clauses)
+        self.signal = next((s for s in _BY_RANK if s in signals), "thanks") if whole else ""
+        """What the whole message amounts to, if it has no content of its own."""
+        if self.signal in ("done", "park", "drop", "thanks") and ("?" in start or "？" in start):
+            self.signal = "resume"
+        first = next((signal for signal in signals if signal not in ("yes", "thanks")), "")
+        self.lead = first if not whole and first in ("park", "drop", "done") else ""
+        """A signal that comes before something else: "forget that, add a cache"."""
+        self.named = "" if whole else self._named(len(text) <= _SIGNAL_CHARS and not self.question)
+        """A signal about a thread that the terms name: "forget about the cache"."""
+
+    def _few_terms_besides(self, known: cues.Cues) -> bool:
+        if not self.words.isascii() and any(map(cues.unspaced, self.words)):
+            return len(self.words) < 24
+        others = [w for w in self.words.split() if len(w) > 2 and w not in cues.STOPWORDS and not known.are(w)]
+        return len(others) <= (1 if self.task else 3)
+
+    def _named(self, terse: bool) -> str:
+        if cues.RESUME.open(self.bare) and not self.chore:
+            signal, rest = "resume", cues.RESUME.after(self.bare)
+        elif terse and cues.DROP_NAMED.open(self.bare):
+            signal, rest = "drop", cues.DROP_NAMED.after(self.bare)
+        elif terse and cues.PARK_NAMED.open(self.bare):
+            signal, rest = "park", cues.PARK_NAMED.after(self.bare)
+        elif terse and not self.task and cues.DONE_NAMED.close(whole := cues.POLITE.before(self.bare)):
+            signal, rest = "done", cues.DONE_NAMED.before(whole)
+        else:
+            return ""
+        self.terms = terms_of(rest)
+        return signal
+
+
+_BY_RANK = ("resume", "park", "drop", "done", "yes")
+_SIGNALS = (("drop", cues.DROP), ("park", cues.PARK), ("done", cues.DONE), ("resume", cues.RESUME), ("yes", cues.YES))
+
+
+def _signal(clause: str) -> str:
+    """Only a whole clause is a signal, so "not done yet" and "don't forget the tests" are none."""
+    if len(clause) > 50:
+        return ""
+    core = cues.POLITE.before(cues.POLITE.after(clause.removeprefix(" actually")))
+    for candidate in (core, cues.POLITE.after(cues.YES.after(cues.THANKS.before(cues.THANKS.after(core))))):
+        for signal, phrases in _SIGNALS:
+            if phrases.are(candidate):
+                return signal
+    if not core.strip():
+        return "yes"
+    if not cues.THANKS.after(core).strip():
+        return "thanks"
+    return "" if candidate.strip() else "yes"

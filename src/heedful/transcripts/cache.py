@@ -1,0 +1,62 @@
+"""Results that can be worked out again. Deleting the cache changes nothing but speed."""
+
+import marshal
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import heedful
+from heedful.home import home, private_folder
+
+
+class Cache:
+    """One file of entries, each good for as long as its stamp is the same."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._entries: dict[str, tuple[Any, Any]] = {}
+        self._used: dict[str, tuple[Any, Any]] = {}
+        self._changed = False
+        with suppress(OSError, EOFError, ValueError, TypeError):
+            code, entries = marshal.loads((home() / "cache" / name).read_bytes())
+            if code == _code_stamp():
+                self._entries = entries
+
+    def get(self, key: str, stamp: object) -> Any:
+        entry = self._entries.get(key)
+        if entry is None or entry[0] != stamp:
+            return None
+        self._used[key] = entry
+        return entry[1]
+
+    def put(self, key: str, stamp: object, value: object) -> None:
+        self._entries[key] = self._used[key] = (stamp, value)
+        self._changed = True
+
+    def save(self) -> None:
+        """Keep what this run used and no more, so that a deleted transcript leaves the cache too."""
+        if not self._changed and len(self._used) == len(self._entries):
+            return
+        with suppress(OSError):  # A full or read-only disk only costs time.
+            path = private_folder("cache") / self._name
+            draft = path.with_name(f"{self._name}.{os.getpid()}.{id(self)}")
+            try:
+                with open(draft, "wb", opener=private) as file:
+                    file.write(marshal.dumps((_code_stamp(), self._used)))
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+def private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+@cache
+def _code_stamp() -> tuple[str, int]:
+    """Any change to the code that made an entry voids it."""
+    folders = (f"{heedful.__path__[0]}/{name}" for name in ("threads", "transcripts", "transcripts/readers"))
+    files = (entry.stat() for folder in folders for entry in os.scandir(folder) if entry.name.endswith(".py"))
+    return sys.version, sum(file.st_mtime_ns + file.st_size for file in files)

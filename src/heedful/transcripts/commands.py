@@ -1,0 +1,171 @@
+"""Finding one thread, and saying something about it."""
+
+import os
+import time
+from typing import Literal
+
+from heedful.errors import HeedfulError
+from heedful.threads import Objective, Record, Status, Strand, mask
+from heedful.threads.text import one_line, printable
+from heedful.threads.thread import short_id
+from heedful.transcripts import journal, views
+from heedful.transcripts.projects import Folder, project_at
+from heedful.transcripts.window import EVERYTHING, STRETCH
+
+Action = Literal["done", "park", "drop", "resume", "merge"]
+
+MAX_TITLE_CHARS = 2_000
+_SHORTEST_ID = 3
+_VERDICTS: dict[Status, Action] = {
+    Status.COMPLETED: "done",
+    Status.DROPPED: "drop",
+    Status.PARKED: "park",
+    Status.PAUSED: "resume",
+    Status.ACTIVE: "resume",
+}
+_RESUME = {
+    "claude-code": ["claude", "--resume"],
+    "codex": ["codex", "resume"],
+    "gemini": ["gemini", "--resume"],
+    "opencode": ["opencode", "--session"],
+    "memcode": ["memcode", "--resume"],
+}
+
+
+def get_thread(root: Folder, thread_id: str) -> Strand:
+    """The thread with this id, or with the only id that starts so, however old it is."""
+    for scope in (STRETCH, EVERYTHING):
+        state = views.uncapped(root, scope)
+        if thread := pick(state.threads, thread_id):
+            return thread
+        if not state.older:
+            break
+    raise HeedfulError(f"no thread here has the id {_quoted(thread_id)}; `heedful threads --all` lists them")
+
+
+def pick(threads: tuple[Strand, ...], thread_id: str) -> Strand | None:
+    start = thread_id.strip(" []").lower()
+    if len(start) < _SHORTEST_ID:
+        raise HeedfulError(f"{_quoted(thread_id)} is too short for an id; give at least {_SHORTEST_ID} characters")
+    found = [thread for thread in threads if thread.id.startswith(start)]
+    found = found or [thread for thread in threads if any(alias.startswith(start) for alias in thread.aliases)]
+    if len(found) > 1:
+        raise HeedfulError(f"{_quoted(start)} could be {' or '.join(thread.id for thread in found[:5])}")
+    return found[0] if found else None
+
+
+def search(root: Folder, query: str) -> list[Strand]:
+    """Every thread whose messages hold all the words, newest first."""
+    words = query.casefold().split()
+    texts = ((t, "\n".join((t.full, *t.followups)).casefold()) for t in views.uncapped(root, EVERYTHING).threads)
+    return [thread for thread, text in texts if all(word in text for word in words)]
+
+
+def mark(root: Folder, thread_id: str, action: Action, *, into: str = "", session: str = "") -> Strand:
+    """Record the person's word on a thread, and return it as it then stands.
+
+    A merge makes the thread part of `into`. If a `session` resumes it, that session's next commit finishes it.
+    """
+    if action not in ("done", "park", "drop", "resume", "merge"):
+        raise HeedfulError(f"a thread can be marked done, park, drop, resume or merge, not {_quoted(action)}")
+    if (action == "merge") != bool(into):
+        raise HeedfulError("a merge, and only a merge, needs the thread to merge into")
+    thread = get_thread(root, thread_id)
+    target = get_thread(root, into) if into else thread
+    if into and target.id == thread.id:
+        raise HeedfulError(f"those are already one thread, {thread.id}")
+    copies = [_copy(thread)] if action in ("park", "resume") else []
+    if into and Status.PARKED in (thread.status, target.status):
+        copies = [_copy(target)]
+    entry = Record(action, time=_now(thread), session=session, thread=thread.id, into=target.id if into else "")
+    journal.append(project_at(root), *copies, entry)
+    if action in ("done", "drop"):
+        for objective in list_objectives(root):
+            if objective.thread in (thread.id, *thread.aliases) and objective.status == "active":
+                journal.append(project_at(root), objective._replace(status="done" if action == "done" else "abandoned"))
+    try:
+        return get_thread(root, target.id)
+    except HeedfulError:  # Only the journal held it, and now it is closed.
+        return target._replace(status=Status.DROPPED if action == "drop" else Status.COMPLETED, note="")
+
+
+def record_verdict(root: Folder, thread: Strand, *, status: Status | None = None, into: Strand | None = None) -> None:
+    """Record a model's view: the thread's real status, the thread that it is part of, or else that it is right.
+
+    It counts only for what `thread.doubts` names, and never against a fact or the person's mark.
+    """
+    verdict = Record("confirm", time=_now(thread), thread=thread.id, via="model")
+    entries = [verdict._replace(kind=_VERDICTS[status])] if status else []
+    entries.append(verdict._replace(kind="merge", into=into.id) if into else verdict)
+    journal.append(project_at(root), *entries)
+
+
+def resume_command(thread: Strand) -> str:
+    """The shell command that reopens the session where the thread last moved, or nothing."""
+    import shlex
+
+    if thread.running or thread.last_agent not in _RESUME or not thread.last_session[:1].isalnum():
+        return ""
+    command = shlex.join([*_RESUME[thread.last_agent], thread.last_session])
+    return f"cd {shlex.quote(thread.cwd)} && {command}" if os.path.isabs(thread.cwd) else command  # noqa: PTH117
+
+
+def list_objectives(root: Folder, problems: list[str] | None = None) -> list[Objective]:
+    """All of the project's objectives, whatever their status. What could not be read is added to `problems`."""
+    place, problems = project_at(root), [] if problems is None else problems
+    return views.objectives_of(place, problems, journal.read(place, problems)[1])
+
+
+def add_objective(root: Folder, title: str) -> Objective:
+    title = mask(" ".join(title.split()))
+    if not 0 < len(title) <= MAX_TITLE_CHARS:
+        raise HeedfulError(f"an objective needs a title of 1 to {MAX_TITLE_CHARS} characters")
+    objective = Objective(title, id=short_id(f"objective:{title}"))
+    journal.append(project_at(root), objective)
+    return objective
+
+
+def promote(root: Folder, thread_id: str) -> Objective:
+    """Make a thread an objective. Its ask is copied to the journal, so it outlives its log."""
+    thread = get_thread(root, thread_id)
+    objective = Objective(thread.title, id=thread.id, thread=thread.id)
+    journal.append(project_at(root), _copy(thread), objective)
+    return objective
+
+
+def finish_objective(root: Folder, objective_id: str) -> Objective:
+    """Mark an objective done, and with it the thread that it came from."""
+    start = objective_id.strip()
+    known = list_objectives(root)
+    found = [o for o in known if o.id == start] or [o for o in known if start and o.id.startswith(start)]
+    if len(found) != 1:
+        raise HeedfulError(f"{_quoted(start)} names no single objective here; `heedful objective list` has the ids")
+    done = found[0]._replace(status="done")
+    marks = [Record("done", time=time.time(), thread=done.thread)] if done.thread else []
+    journal.append(project_at(root), done, *marks)
+    return done
+
+
+def _copy(thread: Strand) -> Record:
+    return Record(
+        "keep",
+        thread.full,
+        float(thread.time),
+        thread.session,
+        thread.line,
+        thread.files,
+        agent=thread.agent,
+        cwd=thread.cwd,
+        branch=thread.branch,
+        thread=thread.id,
+    )
+
+
+def _now(thread: Strand) -> float:
+    """A mark comes after what it is about, even if that log's clock ran ahead."""
+    now = time.time()
+    return now if now >= thread.time else thread.time + 1.0
+
+
+def _quoted(text: str) -> str:
+    return repr(printable(one_line(mask(text), 40)))

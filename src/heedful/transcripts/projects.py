@@ -1,0 +1,85 @@
+"""Which project a folder belongs to. This reads git's own files, since starting git for each session is too slow."""
+
+# Paths are strings here: with thousands of logs, pathlib would cost more than the rest of a start.
+# ruff: noqa: PTH110, PTH111, PTH112, PTH117, PTH118, PTH119, PTH120, PTH123, PTH208
+import os
+from typing import NamedTuple
+from zlib import crc32
+
+from heedful.home import home
+
+Folder = str | os.PathLike[str]
+_MARKERS = (".git", ".jj", ".hg", ".memcode")
+
+
+class Project(NamedTuple):
+    root: str
+    checkouts: tuple[str, ...]
+    """The root, and each of its worktrees."""
+
+    @property
+    def key(self) -> str:
+        """The name of its folder in heedful's data."""
+        name = "".join(c if c.isalnum() else "-" for c in os.path.basename(self.root)[:40])
+        return f"{name}-{crc32(os.fsencode(os.path.normcase(self.root))):08x}"
+
+    def holds(self, cwd: str) -> bool:
+        if not os.path.isabs(cwd) or is_a_minds(cwd):
+            return False
+        cwd = os.path.realpath(cwd)
+        checkout = checkout_of(cwd)
+        if checkout:
+            return _main_checkout(checkout) == self.root or (checkout == self.root)
+        if _too_wide(self.root):
+            return cwd == self.root
+        return any(inside(cwd, known) for known in self.checkouts)
+
+
+def project_at(folder: Folder) -> Project:
+    folder = os.path.realpath(folder)
+    root = _main_checkout(checkout_of(folder) or folder)
+    records = os.path.join(root, ".git", "worktrees")
+    records = records if os.path.isdir(records) else os.path.join(root, "worktrees")  # A bare repository.
+    names = os.listdir(records) if os.path.isdir(records) else []
+    worktrees = [os.path.dirname(path) for name in names if (path := _pointer(os.path.join(records, name), "gitdir"))]
+    return Project(root, tuple(dict.fromkeys([root, checkout_of(folder) or root, *worktrees])))
+
+
+def checkout_of(folder: str) -> str:
+    """The nearest folder at or above this one that is under version control. Dotfiles in the home do not count."""
+    while not _too_wide(folder):
+        if any(os.path.exists(os.path.join(folder, marker)) for marker in _MARKERS):
+            return folder
+        folder = os.path.dirname(folder)
+    return ""
+
+
+def inside(path: str, folder: str) -> bool:
+    return os.path.normcase(path + os.sep).startswith(os.path.normcase(folder.rstrip(os.sep) + os.sep))
+
+
+def is_a_minds(cwd: str) -> bool:
+    """Whether the bot ran this session. Its messages come from strangers, and must not reach an agent with a shell."""
+    return bool(cwd) and inside(os.path.realpath(cwd), os.path.realpath(home() / "minds"))
+
+
+def _too_wide(folder: str) -> bool:
+    return folder in (os.path.dirname(folder), os.path.realpath(os.path.expanduser("~")))
+
+
+def _main_checkout(checkout: str) -> str:
+    private = _pointer(checkout, ".git")
+    common = private and _pointer(private, "commondir")
+    if not common:
+        return checkout
+    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+
+
+def _pointer(folder: str, name: str) -> str:
+    """The path that one of git's one-line files points to."""
+    try:
+        with open(os.path.join(folder, name), "rb") as file:
+            target = os.fsdecode(file.readline(4096)).removeprefix("gitdir:").strip()
+        return os.path.realpath(os.path.join(folder, target)) if target else ""
+    except (OSError, ValueError):
+        return ""

@@ -1,0 +1,86 @@
+"""Gemini CLI: a log of operations on a list of messages, which is replayed and then read."""
+
+from typing import Any
+
+from heedful.transcripts.readers.log import SHELLS, Log, Row, Rows, items, string, table, text_of, typed
+
+_ATTACHED = "--- Content from referenced files ---"
+_KEPT_OUTPUT_CHARS = 4_000
+_NOT_ASKS = ("/", "?", "<session_context>", "<hook_context>", "This is the Gemini CLI.")
+_KINDS = ("user", "gemini", "info", "error", "warning")
+
+
+def read(log: Log, rows: Rows) -> None:
+    messages: dict[str, tuple[int, Row]] = {}
+
+    def put(line: int, message: Row) -> None:
+        if message.get("type") in _KINDS:
+            key = string(message.get("id")) or f"#{len(messages)}"
+            messages[key] = messages.get(key, (line,))[0], _slim(message)
+        else:
+            log.strange += 1
+
+    for line, row in rows:
+        if "$rewindTo" in row:
+            while messages and messages.popitem()[0] != row["$rewindTo"]:
+                pass
+        elif "type" in row:
+            put(line, row)
+        else:
+            # `$set.messages` replaces the list, and so lets a summary displace the prompts. They were still asked.
+            row = table(row.get("$set")) or row
+            log.session = string(row.get("sessionId")) or log.session
+            log.strange += row.keys().isdisjoint(("sessionId", "messages", "lastUpdated")) or "history" in row
+            if row.get("kind") == "subagent":
+                return
+            said = {message["text"] for _, message in messages.values()} if "messages" in row else set()
+            for message in map(table, items(row.get("messages"))):
+                if string(message.get("id")) in messages or _slim(message)["text"] not in said:
+                    put(line, message)
+    for key, (log.line, message) in messages.items():
+        log.known += 1
+        log.stamp = message["timestamp"]
+        _tell(log, message, f"{key}:{log.stamp}")
+
+
+def _slim(message: Row) -> Row:
+    """Only what is read later, since the whole list has to be held."""
+    calls = []
+    for call in map(table, items(message.get("toolCalls"))):
+        arguments = {
+            k: v for k, v in table(call.get("args")).items() if k not in ("content", "old_string", "new_string")
+        }
+        calls.append((string(call.get("name")), arguments, call.get("status"), _output(call.get("result"))))
+    text = text_of(message.get("displayContent")) or text_of(message.get("content"))
+    if message.get("type") == "user":
+        text = typed(text.partition(_ATTACHED)[0])
+    return {"type": message.get("type"), "timestamp": message.get("timestamp"), "text": text, "calls": calls}
+
+
+def _output(result: Any) -> str:
+    responses = (table(table(table(part).get("functionResponse")).get("response")) for part in items(result))
+    text = "\n".join(string(response.get("output") or response.get("error")) for response in responses)
+    return text if len(text) < _KEPT_OUTPUT_CHARS else f"{text[:1000]}\n{text[-1000:]}"
+
+
+def _tell(log: Log, message: Row, key: str) -> None:
+    kind, text = message["type"], message["text"]
+    if kind == "user":
+        log.spoken = True
+        if "<state_snapshot>" in text:
+            log.summary(text, key)
+        elif not text.startswith(_NOT_ASKS) or (text.startswith("/") and "/" in text.split()[0][1:]):  # A path is fine.
+            log.message(text, key)
+    elif kind == "gemini":
+        log.reply(text, final=not message["calls"])
+        for name, arguments, status, output in message["calls"]:
+            log.call("", name, arguments)
+            if status in ("success", "error", "cancelled"):
+                exited = name in SHELLS and "Exit Code: " in output and "Exit Code: 0" not in output
+                log.result("", output, status != "success" or exited)
+            if status == "cancelled":
+                log.add("interrupt")
+    elif kind == "error":
+        log.add("error", text[:300])
+    elif text.startswith("Request cancelled"):
+        log.add("interrupt")

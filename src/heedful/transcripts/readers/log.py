@@ -1,0 +1,248 @@
+"""What every reader writes to: it turns prompts, tool calls and their results into a short list of records."""
+
+# A path here is text from a log, perhaps of another system.
+# ruff: noqa: PTH118, PTH119
+import json
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from heedful.threads import Kind, Record
+from heedful.threads.turns import clipped
+from heedful.transcripts.readers import shell
+from heedful.transcripts.sources import Source, seconds
+
+Row = dict[str, Any]
+Rows = Iterable[tuple[int, Row]]
+
+SHELLS = frozenset({"bash", "powershell", "shell", "shell_command", "exec_command", "run_shell_command", "local_shell"})
+_EDITORS = frozenset(
+    {"edit", "write", "multiedit", "notebookedit", "replace", "write_file", "edit_file", "create_file"}
+)
+_PATCHERS = frozenset({"apply_patch", "patch"})
+_CHECKLISTS = frozenset({"todowrite", "write_todos", "update_plan"})
+_PLANS = frozenset({"exitplanmode", "exit_plan_mode", "plan_exit"})
+_QUESTIONS = frozenset({"askuserquestion", "request_user_input", "ask_user", "question"})
+_PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "path")
+_AGENTS_OWN = ("/.claude/plans/", "/.claude/projects/", "/.gemini/tmp/", "/.opencode/plans/", "/.codex/memories/")
+_INJECTED = (
+    "heedful|system-reminder|system_instruction|hook_context|session_context|ide_opened_file|ide_selection"
+    "|ide_diagnostics|user-prompt-submit-hook|local-command-caveat"
+)
+_REMEMBERED = 12
+
+
+def text_of(content: Any) -> str:
+    """The text of a string, of a part, or of a list of parts."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, dict):
+        return "" if content.get("thought") else string(content.get("text"))
+    return "\n".join(filter(None, (text_of(p) for p in items(content) if not isinstance(p, list))))
+
+
+def string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def table(value: Any) -> Row:
+    """An object, even one that was stored as JSON inside a string."""
+    if isinstance(value, str) and value.startswith("{"):
+        try:
+            value = json.loads(value)
+        except (ValueError, RecursionError):
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def typed(text: str) -> str:
+    """A prompt without what an editor, a hook or heedful itself wrapped into it."""
+    if "</" in text:
+        kept, at = [], 0
+        unclosed = set()
+        for tag in re.finditer(f"<({_INJECTED})>", text):
+            if tag.start() >= at and tag[1] not in unclosed:
+                if (end := text.find(f"</{tag[1]}>", tag.end())) < 0:
+                    unclosed.add(tag[1])
+                else:
+                    kept.append(text[at : tag.start()])
+                    at = end + len(tag[1]) + 3
+        text = "".join(kept) + text[at:]
+    return text.strip()
+
+
+class Log:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.session = source.session
+        self.cwd = source.cwd
+        self.branch = ""
+        self.records: list[Record] = []
+        self.line = 0
+        self.stamp: Any = None
+        """The current row's timestamp. Most rows make no record, so it is parsed only when needed."""
+        self.seen = self.known = self.strange = 0
+        self.spoken = self.answered = False
+        """Whether a prompt, and whether an agent's work, was understood. The second alone means the format changed."""
+        self._calls: dict[str, tuple[str, Row]] = {}
+        self._time = 0.0
+        self._work: Kind | None = None
+        self._work_stamp: Any = None
+        self._progress = self._command = ""
+        self._read: list[str] = []
+        self._edited: dict[str, None] = {}
+
+    def message(self, text: str, key: str = "", via: str = "", into: str = "") -> None:
+        self.spoken = True
+        if text := typed(text):
+            self.flush()
+            key = key or (f"{self.stamp}:{len(text)}" if self.stamp else "")
+            self._append("message", text, line=self.line, via=via, key=key, into=into)
+
+    def summary(self, text: str, key: str = "") -> None:
+        """Keep the part of a compaction's summary that says what was asked."""
+        self.spoken = True
+        asked = re.search(
+            r"(?is)(?:primary request and intent|<overall_goal>)[:*\s]*(.+?)(?:\n[#* ]*2\.|</over|$)", text
+        )
+        self.add("summary", asked[1].strip() if asked else text.strip(), line=self.line, key=key)
+
+    def reply(self, text: str, final: bool = True) -> None:
+        if not text.strip():
+            return
+        self.answered = True
+        if final:
+            self.flush()
+            if self.records and self.records[-1].kind == "reply":
+                text = f"{self.records.pop().text}\n{text}"
+            self._append("reply", clipped(text))
+        else:
+            self._progress = text
+            self._working("progress")
+
+    def add(self, kind: Kind, text: str = "", **fields: Any) -> None:
+        self.flush()
+        self._append(kind, text, **fields)
+
+    def call(self, call_id: str, name: str, arguments: Row) -> None:
+        """A tool was called. What it did is known only with its `result`."""
+        self.answered = True
+        name = name.lower()
+        if name in _CHECKLISTS:
+            steps = map(table, items(arguments.get("todos") or arguments.get("plan")))
+            self.checklist(
+                [(string(s.get("content") or s.get("step") or s.get("description")), s.get("status")) for s in steps]
+            )
+        elif name in _PLANS:
+            self.add("plan")
+            self._calls[call_id] = name, {}
+        elif name in _QUESTIONS:
+            first = table(next(iter(items(arguments.get("questions"))), arguments))
+            self.add("question", string(first.get("question")))
+            self._calls[call_id] = name, {}
+        else:
+            self._working("tool")
+            if name in SHELLS:
+                command = shell.script(arguments.get("command") or arguments.get("cmd"))
+                self._command = command if "git " in command or not self._command else self._command
+                if shell.may_matter(command):
+                    self._calls[call_id] = "shell", {"command": command, "cwd": arguments.get("workdir")}
+            elif name in _EDITORS:
+                self._calls[call_id] = "edit", {"paths": [next(filter(None, map(arguments.get, _PATH_KEYS)), "")]}
+            elif name in _PATCHERS:
+                patch = string(arguments.get("input") or arguments.get("patchText") or arguments.get("patch"))
+                self._calls[call_id] = "edit", {"paths": shell.patched(patch)}
+            elif "heedful" in name:
+                self._resumes(" ".join([name, *map(string, arguments.values())]))
+            elif len(self._read) < _REMEMBERED and (path := next(filter(None, map(arguments.get, _PATH_KEYS)), "")):
+                self._read.append(string(path))
+
+    def awaits(self, call_id: str) -> bool:
+        return call_id in self._calls
+
+    def rename(self, call_id: str, new_id: str) -> None:
+        self._calls[new_id] = self._calls.pop(call_id)
+
+    def result(self, call_id: str, output: str, failed: bool | None) -> None:
+        """`failed` is None where the log does not say."""
+        name, arguments = self._calls.pop(call_id, ("", {}))
+        if name == "shell":
+            self.ran(arguments["command"], output, failed, string(arguments["cwd"]))
+        elif name == "edit" and not failed:
+            self.edit(arguments["paths"])
+        elif name in _PLANS:
+            self.add("plan_cancelled" if failed or output.startswith("Plan rejected") else "plan_approved")
+        elif name in _QUESTIONS and not failed:
+            self._working("progress")
+
+    def ran(self, command: str, output: str, failed: bool | None, cwd: str = "") -> None:
+        """A shell command ended."""
+        effects = shell.effects(command)
+        cwd = os.path.join(self.cwd, cwd)
+        if not failed:
+            self.edit(os.path.join(cwd, path) for path in effects.written)
+            if effects.resumed:
+                self._resumes(f"resume {effects.resumed}")
+        if effects.commits:
+            kind, sha, via = shell.outcome(effects, output, failed)
+            self.add(kind, sha, via=via, files=self._paths(os.path.join(cwd, path) for path in effects.staged))
+
+    def edit(self, paths: Iterable[Any]) -> None:
+        if files := self._paths(paths):
+            self._edited.update(dict.fromkeys(files))
+            self._working("edit")
+
+    def checklist(self, steps: list[tuple[str, Any]]) -> None:
+        left = [(step or "a step", status) for step, status in steps if status in ("pending", "in_progress", "blocked")]
+        # Agents often finish the last step and never tick it off.
+        forgotten = len(left) == 1 and left[0][1] == "in_progress"
+        self.add("checklist", "" if forgotten else "\n".join(step for step, _ in left))
+
+    def flush(self) -> None:
+        """Write out the run of tool calls so far. However long it was, it takes two records."""
+        if not (last := self._work):
+            return
+        now, self.stamp, self._work = self.stamp, self._work_stamp, None
+        if self._edited:
+            self._append("edit", files=tuple(self._edited))
+        if self._progress and last == "progress":
+            self._append("progress", clipped(self._progress))
+        if self._command or self._read or last == "tool":
+            self._append("tool", self._command[:200], files=self._paths(self._read))
+        elif last == "progress" and not self._progress:
+            self._append("tool")
+        self.stamp, self._progress, self._command, self._read, self._edited = now, "", "", [], {}
+
+    def finish(self) -> None:
+        self.flush()
+        if not self.session:
+            self.session = os.path.basename(self.source.path).partition(".")[0]
+        if self.records and self.records[0].session != self.session:
+            self.records = [record._replace(session=self.session) for record in self.records]
+
+    def _working(self, kind: Kind) -> None:
+        self.seen += 1
+        if self._work is None and self.records and self.records[-1].kind == "reply":
+            self.records.pop()  # It was only narration, since the work went on.
+        self._work, self._work_stamp = kind, self.stamp
+
+    def _append(self, kind: Kind, text: str = "", **fields: Any) -> None:
+        self.seen += 1
+        # Rows with no time, or with the same, keep their order.
+        self._time = max(seconds(self.stamp), self._time + 1e-6)
+        if kind in ("message", "summary"):
+            fields.update(agent=self.source.agent, cwd=self.cwd, branch=self.branch)
+        self.records.append(Record(kind, text, self._time, self.session, **fields))
+
+    def _paths(self, paths: Iterable[Any]) -> tuple[str, ...]:
+        whole = (os.path.normpath(os.path.join(self.cwd, path)) for path in paths if path and isinstance(path, str))
+        return tuple(path for path in whole if not any(map(path.replace("\\", "/").__contains__, _AGENTS_OWN)))
+
+    def _resumes(self, words: str) -> None:
+        if "resume" in words and (thread := re.search(r"\b[0-9a-f]{8}\b", words)):
+            self.add("resume", thread=thread[0], via="seen")

@@ -1,0 +1,197 @@
+"""What a shell command did: whether it really committed, and which files it wrote.
+
+Commands are parsed, never run and never searched as text, so `echo "git commit"` and a here-document that mentions
+a commit are nothing. Most commands cannot matter, and do not pay for the parser.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from posixpath import join, normpath
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from heedful.threads import Kind
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Parser
+
+MAX_COMMAND_CHARS = 200_000
+_SHELLS = ("bash", "sh", "zsh", "dash", "pwsh", "powershell")
+_WRAPPERS = ("env", "sudo", "command", "time", "timeout", "nice", "nohup", "exec", "rtk", "uvx")
+_GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
+_SEQUENCES = ("program", "pipeline", "subshell", "compound_statement", "redirected_statement")
+_SCRATCH = ("/dev/", "/tmp/", "/private/tmp/", "/var/folders/")
+_REDIRECT = re.compile(r">(?<![2=-]>)\s*(?!/dev/|&)[\w./\"']")
+_COMMITTED = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] ", re.MULTILINE)
+_FAILURES = (
+    "nothing to commit",
+    "no changes added",
+    "nothing added to commit",
+    "fatal: ",
+    "error: ",
+    "aborting commit",
+)
+
+
+class Effects(NamedTuple):
+    commits: bool = False
+    decides_status: bool = False
+    """The command as a whole cannot succeed unless the commit did."""
+    ends: bool = False
+    """Nothing runs after the commit, so the command's failure is the commit's or came before it."""
+    staged: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+    resumed: str = ""
+    """The id given to `heedful threads resume`."""
+
+
+def script(command: Any) -> str:
+    """A command as one string, whether it was logged so or as a list of words."""
+    if not isinstance(command, list):
+        return command if isinstance(command, str) else ""
+    words = [word for word in command if isinstance(word, str)]
+    if len(words) > 2 and _program(words[0]) in _SHELLS:
+        return words[-1]
+    import shlex
+
+    return shlex.join(words)
+
+
+def may_matter(command: str) -> bool:
+    return len(command) < MAX_COMMAND_CHARS and (
+        ("commit" in command and "git" in command)
+        or (">" in command and bool(_REDIRECT.search(command)))
+        or any(sign in command for sign in ("sed -i", "tee ", "*** Begin Patch", "threads resume"))
+    )
+
+
+def patched(patch: str) -> list[str]:
+    return re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", patch)
+
+
+@lru_cache(maxsize=64)
+def effects(command: str, depth: int = 0) -> Effects:
+    found, folder = Effects(), ""
+    staged: list[str] = []
+    written = patched(command) if "apply_patch" in command else []
+    for node in _walk(_parser().parse(command.encode(errors="replace")).root_node):
+        if node.type == "file_redirect":
+            target = node.child_by_field_name("destination")
+            if target and node.children[0].type in (">", ">>", "&>"):
+                written.append(join(folder, _word(target)))
+            continue
+        words = [_word(child) for child in node.named_children if child.type != "variable_assignment"]
+        while words and _program(words[0]) in _WRAPPERS:
+            words = words[next((at for at, w in enumerate(words) if at and w[:1].isalpha() and "=" not in w), 99) :]
+        program, arguments = (_program(words[0]), words[1:]) if words else ("", [])
+        plain = [argument for argument in arguments if not argument.startswith("-")]
+        if program == "cd" and plain:
+            folder = join(folder, plain[0])
+        elif program in _SHELLS and len(arguments) > 1 and arguments[-2].endswith("c") and depth < 2:
+            inner = effects(arguments[-1], depth + 1)
+            written += [join(folder, path) for path in inner.written]
+            if inner.commits:
+                found = inner._replace(decides_status=inner.decides_status and _decides(node))
+        elif program == "git":
+            where, verb, rest = _git(arguments)
+            if verb == "add":
+                staged += [join(folder, where, path) for path in rest if "." in path.strip(".")]
+            elif verb == "commit" and {"--dry-run", "--help", "-h"}.isdisjoint(rest):
+                found = Effects(True, _decides(node), _decides(node) and not _followed(node))
+        elif program == "tee":
+            written += [join(folder, path) for path in plain]
+        elif program == "sed" and any(argument.startswith("-i") for argument in arguments):
+            written += [join(folder, path) for path in plain[-1:]]
+        elif program == "heedful" and plain[:2] == ["threads", "resume"] and plain[2:]:
+            found = found._replace(resumed=plain[2])
+    return found._replace(staged=_files(staged), written=_files(written))
+
+
+def outcome(effects: Effects, output: str, failed: bool | None) -> tuple[Kind, str, str]:
+    """The record's kind, text and `via` for a command that tried to commit."""
+    if hashes := _COMMITTED.findall(output):
+        return "commit", hashes[-1], ""
+    lowered = output[-4000:].lower()
+    if " changed, " in lowered and not failed and not effects.decides_status:
+        return "commit", "", "unconfirmed"
+    if failed is False and effects.decides_status:
+        return "commit", "", ""
+    if (failed and effects.ends) or any(sign in lowered for sign in _FAILURES):
+        return "commit_failed", "", ""
+    if failed:  # The commit may have been quiet and a later step have failed.
+        return "commit_failed", "", "unconfirmed"
+    return ("commit" if failed is None and effects.decides_status else "tool"), "", "unconfirmed"
+
+
+@cache
+def _parser() -> "Parser":
+    import tree_sitter_bash
+    from tree_sitter import Language, Parser
+
+    return Parser(Language(tree_sitter_bash.language()))
+
+
+def _walk(root: "Node") -> Iterator["Node"]:
+    """The commands and redirections that run, in order."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if node.type in ("command", "file_redirect"):
+            yield node
+        elif node.type not in ("function_definition", "heredoc_body"):
+            waiting += reversed(node.named_children)
+
+
+def _word(node: "Node") -> str:
+    text = (node.text or b"").decode(errors="replace")
+    return text[1:-1].replace('\\"', '"') if text[:1] in ("'", '"') and text[-1] == text[0] else text
+
+
+def _program(word: str) -> str:
+    return word.replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+
+
+def _git(arguments: list[str]) -> tuple[str, str, list[str]]:
+    """The folder, the verb and the verb's arguments."""
+    at, folder = 0, ""
+    while at < len(arguments) - 1 and arguments[at].startswith("-"):
+        folder = join(folder, arguments[at + 1]) if arguments[at] == "-C" else folder
+        at += 2 if arguments[at] in _GIT_OPTIONS_WITH_VALUE else 1
+    return folder, "".join(arguments[at : at + 1]), arguments[at + 1 :]
+
+
+def _lineage(node: "Node") -> Iterator[tuple["Node", "Node"]]:
+    for _ in range(100):
+        if not (parent := node.parent):
+            return
+        yield node, parent
+        node = parent
+
+
+def _after(node: "Node") -> "Node | None":
+    sibling = node.next_named_sibling
+    while sibling and (sibling.type == "comment" or sibling.type.endswith("_redirect")):
+        sibling = sibling.next_named_sibling
+    return sibling
+
+
+def _decides(command: "Node") -> bool:
+    for node, parent in _lineage(command):
+        if parent.type == "list":
+            if any(child.type == "||" for child in parent.children):
+                return False
+        elif parent.type not in _SEQUENCES or _after(node) or (node.next_sibling and node.next_sibling.type == "&"):
+            return False
+    return True
+
+
+def _followed(command: "Node") -> bool:
+    return any(_after(node) for node, _ in _lineage(command))
+
+
+def _files(paths: list[str]) -> tuple[str, ...]:
+    return tuple(
+        normpath(path)
+        for path in paths
+        if path and not path.startswith(_SCRATCH) and not any(c in path for c in "$*`~&")
+    )

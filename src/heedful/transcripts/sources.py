@@ -1,0 +1,225 @@
+"""Where each agent keeps its sessions, and the little that must be read to tell whose they are."""
+
+# Paths are strings here: with thousands of logs, pathlib would cost more than the rest of a start.
+# ruff: noqa: PTH111, PTH118, PTH123
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import IO, Any, NamedTuple
+
+from heedful.errors import HeedfulError
+from heedful.transcripts.projects import Project, inside
+
+_FOLDER_NAME_CHARS = 200
+_PEEK_BYTES = (4096, 1 << 16, 1 << 20, 1 << 25)
+
+
+class Unreadable(HeedfulError):
+    """A log that was not understood. The message says why, and holds none of its text."""
+
+
+class Source(NamedTuple):
+    agent: str
+    path: str
+    session: str
+    modified: float = 0.0
+    size: int = 0
+    cwd: str = ""
+    """Known if the place of the log tells. For Claude Code, only a guess that the rows outrank."""
+
+
+def find(project: Project | None, problems: list[str]) -> list[Source]:
+    """Every session in the agents' own folders that may be the project's, or with no project, all of them."""
+    return [source for finder in (_claude_code, _codex, _gemini, _opencode) for source in finder(project, problems)]
+
+
+def claude_home() -> str:
+    return _folder("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def codex_home() -> str:
+    return _folder("CODEX_HOME", "~/.codex")
+
+
+def _folder(variable: str, default: str) -> str:
+    return os.path.expanduser(os.environ.get(variable) or default)
+
+
+def _entries(folder: str, problems: list[str]) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        problems.append(f"{folder}: {error.strerror}")
+        return []
+
+
+def _source(agent: str, entry: os.DirEntry[str], session: str, cwd: str = "") -> Source:
+    try:
+        stat = entry.stat()
+    except OSError:  # Reading it will say what is wrong.
+        return Source(agent, entry.path, session, float("inf"), -1, cwd)
+    return Source(agent, entry.path, session, stat.st_mtime, stat.st_size, cwd)
+
+
+def _claude_code(project: Project | None, problems: list[str]) -> Iterator[Source]:
+    checkouts = {_claude_name(checkout): checkout for checkout in project.checkouts} if project else {"": ""}
+    chosen = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
+    for folder in _entries(os.path.join(claude_home(), "projects"), problems):
+        # Claude Code's own names begin with the path's first separator, or a drive. Any other was chosen by the user.
+        if folder.name.startswith(tuple(checkouts)) or folder.name == chosen or "-" not in folder.name[:2]:
+            for entry in _entries(folder.path, problems):
+                if entry.name.endswith(".jsonl") and not entry.name.startswith("agent-"):
+                    yield _source("claude-code", entry, entry.name[:-6], checkouts.get(folder.name, ""))
+
+
+def _claude_name(folder: str) -> str:
+    units = unicodedata.normalize("NFC", folder)
+    name = "".join(c if c.isascii() and c.isalnum() else "--" if c > "\uffff" else "-" for c in units)
+    return name[:_FOLDER_NAME_CHARS]
+
+
+def _codex(project: Project | None, problems: list[str]) -> Iterator[Source]:
+    newest: dict[str, os.DirEntry[str]] = {}
+    for entry in codex_rollouts(problems):
+        # rollout-TIME-THREAD[_ROLLOUT].jsonl[.zst]: a reverted thread goes on in a later file, and a plain file wins.
+        thread = entry.name[28:].partition(".")[0].partition("_")[0] or entry.name
+        rival = newest.get(thread)
+        if not rival or _codex_rank(entry.name) > _codex_rank(rival.name):
+            newest[thread] = entry
+    return (_source("codex", entry, thread) for thread, entry in newest.items())
+
+
+def _codex_rank(name: str) -> tuple[bool, str, bool]:
+    return "_" in name, name.removesuffix(".zst"), name.endswith(".jsonl")
+
+
+def codex_rollouts(problems: list[str]) -> Iterator[os.DirEntry[str]]:
+    folders = [os.path.join(codex_home(), name) for name in ("sessions", "archived_sessions")]
+    while folders:
+        for entry in _entries(folders.pop(), problems):
+            if entry.name.endswith((".jsonl", ".jsonl.zst")):
+                yield entry
+            elif entry.name.isdigit():
+                folders.append(entry.path)
+
+
+def _gemini(project: Project | None, problems: list[str]) -> Iterator[Source]:
+    base = os.path.join(_folder("GEMINI_CLI_HOME", "~"), ".gemini")
+    if not (folders := _entries(os.path.join(base, "tmp"), problems)):
+        return
+    roots = {}
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        roots = {
+            slug: root for root, slug in json.loads(_text(os.path.join(base, "projects.json")))["projects"].items()
+        }
+    if project and any(len(folder.name) == 64 for folder in folders):
+        from hashlib import sha256
+
+        roots |= {sha256(os.fsencode(checkout)).hexdigest(): checkout for checkout in project.checkouts}
+    for folder in folders:
+        root = roots.get(folder.name, "")
+        with suppress(OSError):
+            root = root or _text(os.path.join(folder.path, ".project_root")).strip()
+        if root and (not project or any(inside(os.path.realpath(root), known) for known in project.checkouts)):
+            chats = {entry.name: entry for entry in _entries(os.path.join(folder.path, "chats"), problems)}
+            for name, entry in chats.items():
+                if name.endswith(".jsonl") or (name.endswith(".json") and f"{name}l" not in chats):
+                    yield _source("gemini", entry, name.partition(".")[0][-8:], root)
+
+
+def _opencode(project: Project | None, problems: list[str]) -> Iterator[Source]:
+    for entry in _entries(os.path.join(_folder("XDG_DATA_HOME", "~/.local/share"), "opencode"), problems):
+        if entry.name.startswith("opencode") and entry.name.endswith(".db"):
+            from heedful.transcripts.databases import opencode_sessions
+
+            try:
+                yield from opencode_sessions(entry.path)
+            except Unreadable as error:
+                problems.append(f"{entry.path}: {error}")
+
+
+def find_inside(project: Project, problems: list[str]) -> Iterator[Source]:
+    """The sessions that are kept in the project itself, as memcode's are."""
+    for checkout in project.checkouts:
+        for folder in _entries(os.path.join(checkout, ".memcode", "sessions"), problems):
+            for entry in _entries(folder.path, problems):
+                if entry.name == "events.jsonl":
+                    yield _source("memcode", entry, folder.name, checkout)
+
+
+def _text(path: str) -> str:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        return file.read()
+
+
+def open_log(path: str) -> IO[bytes]:
+    if not path.endswith(".zst"):
+        return open(path, "rb", buffering=1 << 16)
+    import io
+
+    import zstandard
+
+    reader = zstandard.ZstdDecompressor().stream_reader(open(path, "rb"), read_across_frames=True)  # noqa: SIM115
+    return io.BufferedReader(reader)
+
+
+def read_errors(path: str) -> tuple[type[Exception], ...]:
+    """What reading this log can raise."""
+    if not path.endswith(".zst"):
+        return OSError, Unreadable
+    import zstandard
+
+    return OSError, Unreadable, zstandard.ZstdError
+
+
+def peek_cwd(source: Source) -> str:
+    """The folder that a session ran in. A subagent's session has none, since no person spoke in it."""
+    if source.agent not in ("claude-code", "codex"):
+        return source.cwd
+    with open_log(source.path) if source.path.endswith(".zst") else open(source.path, "rb", buffering=0) as file:
+        start = b""
+        for size in _PEEK_BYTES:
+            start += (more := file.read(size))
+            if found := re.search(rb'"cwd": ?("(?:[^"\\\n]|\\.)*")', start):
+                header = start.partition(b"\n")[0]
+                if source.agent == "codex" and re.search(rb'"source": ?\{ ?"(subagent|internal)"', header):
+                    return ""
+                with suppress(ValueError):
+                    return str(json.loads(found[1])).replace("\0", "")
+            if not more:
+                break
+    if source.agent == "codex" and b"\n" in start:
+        raise Unreadable("no row says which folder it ran in")
+    return source.cwd
+
+
+def peek_time(source: Source) -> float:
+    """When a session last moved. Copying or restoring a log makes its own date too recent."""
+    if source.agent == "opencode" or source.path.endswith(".zst"):
+        return source.modified
+    with open(source.path, "rb", buffering=0) as file:
+        for size in _PEEK_BYTES[:3]:
+            file.seek(max(source.size - size, 0))
+            end = file.read(size)
+            name = b'"ts":' if source.agent == "memcode" else b'"timestamp":'
+            if (at := end.rfind(name)) >= 0:
+                stamp = end[at + len(name) : at + 64].lstrip(b' "').partition(b'"')[0]
+                return min(seconds(stamp.decode(errors="replace")) or source.modified, source.modified)
+    return source.modified
+
+
+def seconds(stamp: Any) -> float:
+    """Any agent's timestamp as seconds since the epoch, or 0."""
+    try:
+        if isinstance(stamp, str):
+            moment = datetime.fromisoformat(stamp)
+            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        return float(stamp / 1000 if stamp > 1e11 else stamp) if 0 < stamp < 1e14 else 0.0
+    except (ValueError, TypeError, OverflowError):
+        return 0.0
