@@ -1,0 +1,90 @@
+"""Pages as XML. Every word that came from a chat passes through `tag` or `text`, so none can pose as markup."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from html import escape
+
+from heedful.focus.pages import Ask, Entry, Page, Said
+from heedful.focus.queue import Rank
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def text(words: str) -> str:
+    return escape(_NOT_XML.sub("\ufffd", words), quote=False)
+
+
+def _attribute(value: object) -> str:
+    return "true" if value is True else text(str(value)).replace('"', "&quot;").replace("\n", "&#10;")
+
+
+def tag(name: str, inner: str | Iterable[str] = "", /, **attributes: object) -> str:
+    """`inner` is markup, or lines of it. Attributes that are None, False or empty are left out."""
+    head = name + "".join(
+        f' {key.rstrip("_")}="{_attribute(value)}"'
+        for key, value in attributes.items()
+        if value is not None and value is not False and value != ""
+    )
+    if not isinstance(inner, str):
+        lines = "\n".join(filter(None, inner))
+        inner = lines and f"\n{lines}\n"
+    return f"<{head}>{inner}</{name}>" if inner else f"<{head}/>"
+
+
+def when(at: float) -> str:
+    return datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%dT%H:%MZ")
+
+
+def line(item: Entry | Said, files: Mapping[str, str] | None = None) -> str:
+    """`files` holds the content of attachments, by their ref."""
+    if isinstance(item, Said):
+        return tag("you", text(item.text), at=when(item.at))
+    message = item.message
+    if item.notice:
+        return tag("notice", text(message.text))
+    inner = tag("quote", text(message.quote)) if message.quote else ""
+    inner += text(message.text)
+    for file in message.attachments:
+        inner += tag("attachment", text((files or {}).get(file.ref or "", "")), what=file.description)
+    return tag(
+        "message",
+        inner,
+        id=message.id,
+        from_=message.name or message.sender,
+        user=message.sender,
+        # An owner's forward gets through, but its words are someone else's.
+        owner=item.rank is Rank.OWNER and message.forwarded_from is None,
+        at=when(message.at or item.arrived_at),
+        addressed=item.asks,
+        reply_to=message.reply_to,
+        forwarded_from=message.forwarded_from,
+        edited=message.edited_at is not None,
+        bot=message.from_bot,
+    )
+
+
+def open_asks(asks: Iterable[Ask]) -> str:
+    lines = [tag("ask", map(line, ask.entries)) for ask in asks]
+    return tag("open_asks", lines) if lines else ""
+
+
+def render(page: Page, context: Iterable[Entry | Said] = (), files: Mapping[str, str] | None = None) -> str:
+    earlier = [line(item) for item in context]
+    sent = [tag("you", text(said.text), chat_id=said.chat) for said in page.already_sent]
+    left = page.total - len(page.entries)
+    return tag(
+        "chat",
+        [
+            tag("earlier", earlier) if earlier else "",
+            open_asks(page.asks),
+            *(line(entry, files) for entry in page.entries),
+            tag("already_sent", sent, note="Your last turn was cut short after these. Do not repeat them.")
+            if sent
+            else "",
+        ],
+        id=page.chat,
+        title=page.title,
+        kind=page.kind,
+        pending=f"showing {len(page.entries)} of {page.total}" + (f"; {left} stay pending" if left else ""),
+    )

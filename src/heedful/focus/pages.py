@@ -1,0 +1,100 @@
+"""A page: as much of one chat as a mind is shown at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Literal
+
+from heedful.focus.messages import ChatKind, Message
+from heedful.focus.queue import Rank
+
+State = Literal["pending", "shown", "settled", "cleared", "aside"]
+"""Chatter is *cleared* by a mute or `mark_read`. A message that always breaks the turn is set *aside*."""
+Outcome = Literal["open", "parked", "answered", "passed"]
+
+MARKUP_BYTES = 120
+FILE_BYTES = 2_500
+"""What a file counts for, so that an album of ten fits one page."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A message as the inbox holds it."""
+
+    seq: int
+    """Its place in arrival order."""
+    message: Message
+    arrived_at: float
+    rank: Rank
+    state: State
+    notice: bool = False
+    """Written by heedful itself, such as the summary of a mute."""
+    outcome: Outcome | None = None
+    """What became of an addressed message after it was shown."""
+    first_turn: int | None = None
+    strikes: int = 0
+    """Failed turns that it may have caused."""
+
+    @property
+    def asks(self) -> bool:
+        return self.message.addressed and self.rank is not Rank.CHATTER
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """One of the bot's own replies."""
+
+    chat: str
+    text: str
+    at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """Something a person asked that is still open: the opening message, then its follow-ups."""
+
+    entries: tuple[Entry, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    chat: str
+    title: str
+    kind: ChatKind
+    entries: tuple[Entry, ...]
+    total: int
+    """How many were pending, these included."""
+    already_sent: tuple[Said, ...] = ()
+    """Replies from turns that showed these messages before, and did not end well."""
+    asks: tuple[Ask, ...] = ()
+    """Open from earlier turns."""
+    last_served_at: float = 0
+
+    @property
+    def messages(self) -> list[Message]:
+        return [entry.message for entry in self.entries]
+
+
+def size_of(message: Message) -> int:
+    files = sum(FILE_BYTES if file.ref else len(file.description) for file in message.attachments)
+    return len(escape(message.text + message.name + (message.quote or ""), quote=False).encode()) + files + MARKUP_BYTES
+
+
+def fit(entries: Sequence[Entry], count: int, size: int) -> list[Entry]:
+    """The leading entries that fit, and never none, in arrival order."""
+    page: list[Entry] = []
+    for entry in entries[:count]:
+        size -= size_of(entry.message)
+        if size < 0 and page:
+            break
+        page.append(entry)
+    return sorted(page, key=lambda entry: entry.seq)
+
+
+def fill(candidates: Sequence[Entry], count: int, size: int) -> list[Entry]:
+    """Make a page from pending entries, the most deserving first.
+
+    Suspects go apart from the rest, in pages a quarter as long for each strike, until the culprit stands alone.
+    """
+    strikes = min((entry.strikes for entry in candidates), default=0)
+    return fit([entry for entry in candidates if entry.strikes == strikes], max(1, count >> 2 * strikes), size)

@@ -1,0 +1,51 @@
+"""Every number that the rules of attention depend on."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    focus_enabled: bool = True
+    """If false, each circle gets all its chats as they come."""
+    steering: Literal["engine", "model"] = "engine"
+
+    debounce_s: float = 0.6
+    """An addressed message waits this long for the rest of its burst..."""
+    debounce_ceiling_s: float = 3
+    """...but no burst is waited for longer than this."""
+    chatter_wait_s: float = 600
+    """Chatter is read after this long, unless a page fills or an addressed message takes it along first."""
+    alert_s: float = 20
+    """For this long after the bot speaks, chatter may be an answer to it..."""
+    alert_wait_s: float = 6
+    """...and waits only this long."""
+    patience_s: float = 120
+    """Chatter that is due yields to addressed messages for this long, then gets one page."""
+    priority_s: float = 30
+    """One step of priority counts as having waited this much longer."""
+    hold_s: float = 30
+    """How long one turn may keep taking in its own chat while another chat's ask waits."""
+
+    page_messages: int = 50
+    page_bytes: int = 32_000
+    steps: int = 40
+    """Model calls in one turn."""
+
+    notice_s: float = 60
+    stop_rejections: int = 3
+    idle_sleeps: int = 5
+
+    daily_tokens: int = 100_000_000
+    """Input and output, cached or not, over all chats, from midnight UTC."""
+    bot_streak: int = 4
+    """How many messages in a row from other bots count as addressed."""
+    guest_turns_an_hour: int = 30
+
+    @property
+    def engine_steers(self) -> bool:
+        return self.focus_enabled and self.steering == "engine"
+
+    @property
+    def model_steers(self) -> bool:
+        return self.focus_enabled and self.steering == "model"

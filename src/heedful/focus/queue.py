@@ -1,0 +1,142 @@
+"""One chat's queue, summed up, and how each event changes it.
+
+Scheduling reads these sums and never the messages, so it costs the same with a million pending as with one.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from heedful.focus.messages import Message
+from heedful.focus.policy import Policy
+
+DAY_S = 86_400
+ALBUM_S = 0.8
+BOT_STREAK_ENDS_S = 600
+GUEST_BURST = 10
+
+
+class Rank(IntEnum):
+    OWNER = 0
+    ADDRESSED = 1
+    CHATTER = 2
+
+
+def back_off_s(failures: int) -> float:
+    return float(min(2 ** min(failures - 1, 6), 60))
+
+
+def day_of(now: float) -> int:
+    return int(now // DAY_S)
+
+
+@dataclass(slots=True)
+class Queue:
+    # Pending messages of each rank, and when they came.
+    owner: int = 0
+    addressed: int = 0
+    chatter: int = 0
+    addressed_since: float = 0
+    addressed_last_at: float = 0
+    chatter_since: float = 0
+
+    served_at: float = 0
+    draining: bool = False
+    """The last page left some behind."""
+    alert_until: float = 0
+    muted_until: float | None = None
+    not_before: float = 0
+    failures: int = 0
+
+    # What the mind was last told of this queue, under model steering.
+    last_injected_at: float = 0
+    last_pending_count: int = 0
+
+    bot_streak: int = 0
+    bot_last_at: float = 0
+    spent_day: int = 0
+    spent_tokens: int = 0
+    guest_clear_at: float = 0
+    """When a guest's recent turns will all have aged out."""
+
+    priority: int = 0
+    context_only: bool = False
+    guest: bool = False
+
+    @property
+    def pending(self) -> int:
+        return self.owner + self.addressed + self.chatter
+
+    def arrive(self, message: Message, from_owner: bool, now: float, policy: Policy) -> Rank | None:
+        """Count a new message and give its rank. None means that a mute cleared it."""
+        addressed = message.addressed or message.kind == "dm"
+        if addressed and message.from_bot:
+            # Two bots would answer each other for ever.
+            self.bot_streak = self.bot_streak + 1 if now - self.bot_last_at < BOT_STREAK_ENDS_S else 1
+            self.bot_last_at = now
+            if self.bot_streak > policy.bot_streak:
+                addressed, self.alert_until = False, 0
+        elif addressed:
+            self.bot_streak = 0
+
+        rank = Rank.OWNER if from_owner else Rank.ADDRESSED if addressed else Rank.CHATTER
+        if rank is Rank.CHATTER and self.muted_until is not None and now < self.muted_until:
+            return None
+        if from_owner:
+            # An owner cuts a back-off short, and waits for nothing but the rest of an album.
+            self.not_before = now + ALBUM_S if message.album else 0
+        self.put(rank, now)
+        return rank
+
+    def put(self, rank: Rank, arrived_at: float) -> None:
+        if rank is Rank.CHATTER:
+            self.chatter_since = min(self.chatter_since, arrived_at) if self.chatter else arrived_at
+            self.chatter += 1
+            return
+        waiting = self.owner or self.addressed
+        self.addressed_since = min(self.addressed_since, arrived_at) if waiting else arrived_at
+        self.addressed_last_at = max(self.addressed_last_at, arrived_at) if waiting else arrived_at
+        if rank is Rank.OWNER:
+            self.owner += 1
+        else:
+            self.addressed += 1
+
+    def take(self, ranks: Iterable[Rank]) -> None:
+        for rank in ranks:
+            self.owner -= rank is Rank.OWNER
+            self.addressed -= rank is Rank.ADDRESSED
+            self.chatter -= rank is Rank.CHATTER
+
+    def served(self, now: float, policy: Policy) -> None:
+        """A page was shown, other than by an owner's bypass."""
+        self.served_at = now
+        self.draining = bool(self.addressed or (self.chatter and not self.context_only))
+        self.last_pending_count = 0
+        self.alert_until = 0
+        if self.guest:
+            self.guest_clear_at = max(self.guest_clear_at, now) + 3600 / policy.guest_turns_an_hour
+
+    def spoke(self, now: float, policy: Policy) -> None:
+        if self.bot_streak <= policy.bot_streak:
+            self.alert_until = now + policy.alert_s
+
+    def failed(self, now: float, *, outage: bool) -> None:
+        """Only an outage is worth waiting out for longer and longer."""
+        self.failures += 1
+        self.not_before = now + back_off_s(self.failures if outage else 1)
+
+    def spend(self, tokens: int, now: float) -> None:
+        self.spent_tokens = tokens + (self.spent_tokens if self.spent_day == day_of(now) else 0)
+        self.spent_day = day_of(now)
+
+    def rewind(self, now: float) -> None:
+        """The clock went back. Nothing may wait for a time that was read from the old one."""
+        self.addressed_since = min(self.addressed_since, now)
+        self.addressed_last_at = min(self.addressed_last_at, now)
+        self.chatter_since = min(self.chatter_since, now)
+        self.served_at = min(self.served_at, now)
+        self.not_before = min(self.not_before, now)
+        self.last_injected_at = min(self.last_injected_at, now)
+        self.bot_last_at = min(self.bot_last_at, now)
+        self.guest_clear_at = min(self.guest_clear_at, now + 3600)
+        self.spent_day = min(self.spent_day, day_of(now))
