@@ -1,0 +1,127 @@
+"""What the bot still owes.
+
+An addressed message is open from when it is shown until it is answered, passed over or parked. Those facts are
+stored. Which open messages make up one ask, and which ask nothing after all, is worked out by the threads reducer.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+import sqlalchemy as sa
+
+from heedful.errors import HeedfulError
+from heedful.focus.messages import Message
+from heedful.focus.pages import Ask, Entry, Outcome, fit
+from heedful.inbox import chats, entries
+from heedful.inbox.database import Tx
+from heedful.inbox.schema import fixed, focus_chats, messages
+from heedful.threads import Record, reduce
+
+CARRIED = 20
+CARRIED_BYTES = 12_000
+PARK_DAYS = 366
+
+c, m = focus_chats.c, messages.c
+_IS_OPEN = m.outcome == fixed("open")
+_HERE = m.chat == sa.bindparam("chat_id")
+_SET = sa.update(messages).where(m.seq.in_(sa.bindparam("seqs", expanding=True)))
+_CLOSE = sa.update(messages).where(_HERE, _IS_OPEN)
+_CLOSE_ONES = _CLOSE.where(m.sender == sa.bindparam("asker"))
+_OPEN = entries.SELECT.where(_HERE, _IS_OPEN).order_by(m.seq.desc()).limit(5 * CARRIED)
+_COUNTS = (
+    sa.select(m.chat, sa.func.count())
+    .join(focus_chats, c.id == m.chat)
+    .where(_IS_OPEN, m.chat.in_(sa.bindparam("ids", expanding=True)), c.muted_until.is_(None))
+    .group_by(m.chat)
+)
+_NAMED = entries.SELECT.where(m.key == sa.bindparam("key"), _HERE).order_by(m.seq.desc())
+_NAMED_OPEN = entries.SELECT.where(m.id == sa.bindparam("id"), _HERE, _IS_OPEN)
+
+
+def open_(tx: Tx, shown: Iterable[Entry]) -> None:
+    if seqs := [entry.seq for entry in shown if entry.asks and entry.outcome is None]:
+        tx.run(_SET, seqs=seqs, outcome="open")
+
+
+def named(tx: Tx, chat: str, message_id: str) -> list[Entry]:
+    """Every version of that message."""
+    message_id = entries.clean(message_id)
+    found = entries.find(tx, _NAMED, key=f"{chat}/{message_id}", chat_id=chat)
+    # One from before the chat moved is filed under the old id.
+    found = found or entries.find(tx, _NAMED_OPEN, id=message_id, chat_id=chat)
+    if not found:
+        raise HeedfulError(f"chat {chat} has no message with the id {message_id[:40]!r}")
+    return found
+
+
+def sender_of(tx: Tx, chat: str, message_id: str) -> str:
+    return named(tx, chat, message_id)[0].message.sender
+
+
+def close(tx: Tx, chat: str, outcome: Outcome, asker: str | None = None) -> int:
+    """Close one person's open asks in a chat, or everyone's."""
+    if asker is None:
+        return tx.run(_CLOSE, chat_id=chat, outcome=outcome).rowcount
+    return tx.run(_CLOSE_ONES, chat_id=chat, outcome=outcome, asker=asker).rowcount
+
+
+def counts(tx: Tx, ids: Collection[str]) -> dict[str, int]:
+    """How many open messages each of these chats has. A muted chat is owed nothing for now."""
+    return {row[0]: row[1] for row in tx.run(_COUNTS, ids=list(ids))}
+
+
+def threads_of(open_entries: list[Entry]) -> list[Ask]:
+    """Reduce a chat's open messages, as one stream for each person."""
+    streams: defaultdict[str, dict[int, Entry]] = defaultdict(dict)
+    for entry in open_entries:
+        streams[entry.message.sender][entry.seq] = entry
+    found = []
+    for stream in streams.values():
+        records = [
+            Record("message", _words(entry.message), entry.arrived_at, line=seq) for seq, entry in stream.items()
+        ]
+        found += [Ask(tuple(stream[seq] for seq in strand.lines)) for strand in reduce(records, cap=None).unfinished()]
+    return sorted(found, key=lambda ask: ask.entries[0].seq)
+
+
+def _words(message: Message) -> str:
+    """Without the mention that it may open with, which says nothing of what is asked."""
+    words = re.sub(r"^@\w+[,:]?\s+", "", message.text)
+    return " ".join([words, *(file.description for file in message.attachments)])
+
+
+def still_open(tx: Tx, chat: str) -> tuple[Ask, ...]:
+    """The chat's open asks, as many of the latest as fit. The rest follow as these are closed."""
+    found = entries.find(tx, _OPEN, chat_id=chat)
+    return tuple(threads_of(fit(found, CARRIED, CARRIED_BYTES))) if found else ()
+
+
+def close_idle(tx: Tx, chat: str) -> None:
+    """Close the open messages that ask nothing: thanks, or an ask that its author took back."""
+    found = entries.find(tx, _OPEN, chat_id=chat)[::-1]
+    asking = {entry.seq for ask in threads_of(found) for entry in ask.entries}
+    if idle := [entry.seq for entry in found if entry.seq not in asking]:
+        tx.run(_SET, seqs=idle, outcome="passed")
+
+
+def park(tx: Tx, chat: str, message_id: str, until: float) -> None:
+    """Put an ask off. It may have been answered already, with "I'll check at five"."""
+    if not tx.now < until <= tx.now + PARK_DAYS * 86_400:
+        raise HeedfulError(f"park until a time in the future, at most {PARK_DAYS} days ahead")
+    asked = named(tx, chat, message_id)[0]
+    if asked.first_turn is None:
+        raise HeedfulError(f"message {message_id} has not been shown to you yet")
+    open_asks = threads_of(entries.find(tx, _OPEN, chat_id=chat)[::-1])
+    joined = [e.seq for ask in open_asks if asked in ask.entries for e in ask.entries]
+    tx.run(_SET, seqs=joined or [asked.seq], outcome="parked", parked_until=until)
+    tx.changed.add("slots")
+
+
+def unpark(tx: Tx) -> None:
+    due = sa.update(messages).where(m.parked_until <= tx.now).values(outcome="open", parked_until=None)
+    back = tx.run(due.returning(m.chat, m.id)).all()
+    for chat in chats.lock(tx, {row.chat for row in back}).values():
+        ids = ", ".join(row.id for row in back if row.chat == chat.id)
+        entries.add_notice(tx, chat, f"The time has come for what you parked: message {ids}.")
+        chats.save(tx, chat)

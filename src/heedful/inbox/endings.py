@@ -1,0 +1,126 @@
+"""How a turn ends: settled, or handed back so that its messages are pending again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from heedful.focus.queue import Rank, day_of
+from heedful.focus.schedule import affordable, reach
+from heedful.inbox import asks, chats, circles, outbox
+from heedful.inbox.chats import Chat
+from heedful.inbox.database import Tx
+from heedful.inbox.entries import clean
+from heedful.inbox.schema import bot_state, fixed, memories, messages, turns
+
+STRIKES = 2
+"""A message is set aside when it has this many, and was alone in the turn that earned the last."""
+
+Fault = Literal["none", "elsewhere", "messages"]
+"""Why a turn is handed back. Any fault starts a back-off; one of the messages also gives them a strike."""
+
+m, t, b = messages.c, turns.c, bot_state.c
+_SHOWN = sa.update(messages).where(m.state == fixed("shown"), m.turn == sa.bindparam("by"))
+_SETTLE = _SHOWN.values(state="settled").returning(m.chat, m.outcome)
+_HAND_BACK = _SHOWN.values(
+    state="pending", strikes=m.strikes + sa.bindparam("strike"), outcome=sa.func.nullif(m.outcome, "open")
+).returning(m.seq, m.chat, m.id, m.rank, m.arrived_at, m.strikes)
+_END = sa.update(turns).where(t.id == sa.bindparam("by")).returning(t.chat)
+_REMEMBER = sa.insert(memories)
+_FORGET = sa.delete(memories).where(memories.c.circle == sa.bindparam("name"))
+_RECALL = sa.select(memories.c.entry).where(memories.c.circle == sa.bindparam("name")).order_by(memories.c.id)
+_SPEND = (
+    sa.update(bot_state)
+    .values(
+        spent_tokens=sa.case((b.spent_day == sa.bindparam("day"), b.spent_tokens), else_=0) + sa.bindparam("tokens"),
+        spent_day=sa.bindparam("day"),
+    )
+    .returning(b.spent_tokens)
+)
+
+
+@dataclass(slots=True)
+class Cost:
+    model_calls: int = 0
+    tokens: int = 0
+
+
+def recall(tx: Tx, circle: str) -> list[str]:
+    return list(tx.run(_RECALL, name=circle).scalars())
+
+
+def settle(
+    tx: Tx, circle: str, turn: int, cost: Cost, memory: Sequence[str], replace: bool, oriented_at: float
+) -> None:
+    circles.held(tx, circle, turn)
+    shown = tx.run(_SETTLE, by=turn).all()
+    for chat in _end(tx, turn, "settled", cost, {row.chat for row in shown}).values():
+        chat.queue.failures = 0
+        chats.save(tx, chat)
+        chats.advance_cursor(tx, chat.id)
+    for chat_id in {row.chat for row in shown if row.outcome == "open"}:
+        asks.close_idle(tx, chat_id)
+    if replace:
+        tx.run(_FORGET, name=circle)
+    if memory:
+        tx.connection.execute(_REMEMBER, [{"circle": circle, "entry": entry} for entry in memory])
+    circles.update(tx, circle, turn=None, last_turn=turn, oriented_at=oriented_at)
+
+
+def hand_back(tx: Tx, circle: str, turn: int, reason: str, fault: Fault = "none", cost: Cost | None = None) -> None:
+    """Does nothing if the turn is already over."""
+    if circles.get(tx, circle).turn != turn:
+        return
+    shown = tx.run(_HAND_BACK, by=turn, strike=int(fault == "messages")).all()
+    touched = _end(tx, turn, clean(reason), cost or Cost(), {row.chat for row in shown})
+    culprit = shown[0] if fault == "messages" and len(shown) == 1 and shown[0].strikes >= STRIKES else None
+    if culprit:
+        tx.run(sa.update(messages).where(m.seq == culprit.seq).values(state="aside"))
+        chats.advance_cursor(tx, culprit.chat)
+        outbox.tell_owners(
+            tx,
+            f"Message {culprit.id} in {touched[culprit.chat].label} breaks the model's turn every time ({reason}), "
+            "so I set it aside. It is kept, and the rest of that chat goes on.",
+        )
+    else:
+        for row in shown:
+            touched[row.chat].queue.put(Rank(row.rank), row.arrived_at)
+    for chat in touched.values():
+        chat.queue.draining = True
+        if fault != "none":
+            chat.queue.failed(tx.now, outage=fault == "elsewhere")
+    chats.save(tx, *touched.values())
+    circles.update(tx, circle, turn=None)
+
+
+def recover(tx: Tx, hosts: Sequence[int] | None = None) -> None:
+    """Hand back what these hosts, or all, were running when they died."""
+    running = sa.select(t.circle, t.id).where(t.ended_at.is_(None)).order_by(t.circle)
+    for circle, turn in tx.run(running if hosts is None else running.where(t.host.in_(hosts))).all():
+        hand_back(tx, circle, turn, "its host stopped")
+
+
+def _end(tx: Tx, turn: int, ending: str, cost: Cost, shown: set[str]) -> dict[str, Chat]:
+    """Close the turn's row, and charge its cost to the chats that it was for."""
+    ended = tx.run(_END, by=turn, ended_at=tx.now, ending=ending, model_calls=cost.model_calls, tokens=cost.tokens)
+    started_for = ended.scalar_one()
+    touched = chats.lock(tx, shown or {started_for})
+    tx.changed.add("slots")
+    if not cost.tokens:
+        return touched
+
+    for chat in touched.values():
+        before = reach(chat.queue, tx.now, tx.policy)
+        chat.queue.spend(cost.tokens // len(touched), tx.now)
+        if before > reach(chat.queue, tx.now, tx.policy) == Rank.OWNER and not (chat.queue.guest or chat.owner_dm):
+            outbox.tell_owners(tx, f"{chat.label} has spent its share of today's tokens. {_UNTIL_MIDNIGHT}")
+    spent = tx.run(_SPEND, day=day_of(tx.now), tokens=cost.tokens).scalar_one()
+    budget = tx.policy.daily_tokens
+    if (limit := affordable(spent, budget)) < affordable(spent - cost.tokens, budget):
+        held = "I now answer only owners" if limit is Rank.OWNER else "I have stopped reading chatter"
+        outbox.tell_owners(tx, f"{spent:,} of today's {budget:,} tokens are spent, so {held}. {_UNTIL_MIDNIGHT}")
+    return touched
+
+
+_UNTIL_MIDNIGHT = "Messages queue until midnight UTC, or until you raise daily_tokens."

@@ -1,0 +1,75 @@
+"""Replies are saved first, and sent from here, in order within each chat."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+import sqlalchemy as sa
+
+from heedful.focus.messages import Button, Reply
+from heedful.inbox.database import Tx
+from heedful.inbox.entries import clean
+from heedful.inbox.schema import fixed, outbox
+
+o = outbox.c
+_QUEUED = o.state == fixed("queued")
+_INSERT = sa.insert(outbox)
+_CHATS = sa.select(o.chat).where(_QUEUED).distinct()
+_FIRST = sa.select(outbox).where(_QUEUED, o.chat == sa.bindparam("chat")).order_by(o.id).limit(1)
+_UPDATE = sa.update(outbox).where(o.id == sa.bindparam("reply_id"))
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    id: int
+    reply: Reply
+    parts_sent: int
+    from_mind: bool
+
+
+def put(tx: Tx, reply: Reply, turn: int | None = None) -> None:
+    tx.run(
+        _INSERT,
+        chat=reply.chat,
+        turn=turn,
+        text=clean(reply.text),
+        reply_to=reply.reply_to,
+        form=reply.form,
+        buttons=msgspec.json.encode(reply.buttons).decode(),
+        queued_at=tx.now,
+        state="queued",
+    )
+    tx.changed.add("outbox")
+
+
+def say(tx: Tx, chat: str, text: str) -> None:
+    """Speak as heedful itself."""
+    put(tx, Reply(chat, text, form="plain"))
+
+
+def tell_owners(tx: Tx, text: str) -> None:
+    """An owner's DM has the owner's id."""
+    for owner in sorted(tx.owners):
+        say(tx, owner, text)
+
+
+def waiting_chats(tx: Tx) -> list[str]:
+    return list(tx.run(_CHATS).scalars())
+
+
+def first(tx: Tx, chat: str) -> Queued | None:
+    if row := tx.run(_FIRST, chat=chat).first():
+        buttons = msgspec.json.decode(row.buttons, type=tuple[Button, ...])
+        reply = Reply(row.chat, row.text, row.reply_to, row.form, buttons)
+        return Queued(row.id, reply, row.parts_sent, row.turn is not None)
+    return None
+
+
+def record(
+    tx: Tx, reply_id: int, state: Literal["queued", "sent", "refused"], parts_sent: int, problem: str | None = None
+) -> None:
+    tx.run(_UPDATE, reply_id=reply_id, state=state, parts_sent=parts_sent, problem=problem)
+
+
+def withdraw(tx: Tx, chat: str, problem: str) -> None:
+    tx.run(sa.update(outbox).where(_QUEUED, o.chat == chat).values(state="refused", problem=problem))

@@ -1,0 +1,140 @@
+"""Looking without marking: queues, recent messages and search, always from inside one circle."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from heedful.errors import HeedfulError
+from heedful.focus.pages import Ask, Entry, Said, fit
+from heedful.inbox import asks, chats, circles, entries
+from heedful.inbox.chats import Chat
+from heedful.inbox.database import Tx
+from heedful.inbox.schema import aliases, fixed, focus_chats, messages, outbox
+
+LISTED = 30
+CONTEXT_MESSAGES = 8
+CONTEXT_BYTES = 4_000
+FOUND = 20
+
+c, m, o = focus_chats.c, messages.c, outbox.c
+_READABLE = entries.SELECT.where(m.state != "aside")
+_RECENT = _READABLE.where(m.chat == sa.bindparam("chat")).order_by(m.seq.desc()).limit(sa.bindparam("count"))
+_SAID = sa.select(o.chat, o.text, o.queued_at).where(o.turn.is_not(None), o.state != "refused", o.form != "reaction")
+_RECENT_SAID = _SAID.where(o.chat == sa.bindparam("chat")).order_by(o.id.desc()).limit(sa.bindparam("count"))
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    chat: Chat
+    aliases: list[str]
+    open_asks: int
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    chats: list[Listed]
+    more: bool = False
+    """There are more than a list may hold."""
+
+
+@dataclass(frozen=True, slots=True)
+class Overview:
+    focus: Chat | None
+    asks: tuple[Ask, ...]
+    """The focused chat's open asks."""
+    queued: Listing
+    muted: Listing
+    others: Listing
+    dms_muted_until: float | None
+
+
+def _listing(tx: Tx, circle: str, found: list[Chat]) -> Listing:
+    ids = [chat.id for chat in found[:LISTED]]
+    named, owed = (circles.aliases_of(tx, circle, ids), asks.counts(tx, ids)) if ids else ({}, {})
+    listed = [Listed(chat, named.get(chat.id, []), owed.get(chat.id, 0)) for chat in found[:LISTED]]
+    return Listing(listed, len(found) > LISTED)
+
+
+def _some(tx: Tx, statement: sa.Select[*tuple[object, ...]]) -> list[Chat]:
+    return chats.find(tx, statement.limit(LISTED + 1))
+
+
+def queued(tx: Tx, circle: str, *, sight: bool = True) -> Listing:
+    """The chats other than the focus that wait for a turn, best first, then those that are still owed an answer."""
+    focus = circles.get(tx, circle, lock=False).focus
+    within = circles.in_sight(tx, circle) if sight else c.circle == circle
+    waiting = chats.SELECT.where(within, c.rank.is_not(None), c.id != (focus or "")).order_by(c.rank, c.place)
+    found = _some(tx, waiting)
+    if len(found) <= LISTED:
+        owed = chats.SELECT.where(c.id.in_(sa.select(m.chat).where(m.outcome == fixed("open"))))
+        known = {chat.id for chat in found}
+        found += [chat for chat in _some(tx, owed.where(within, c.muted_until.is_(None))) if chat.id not in known]
+    return _listing(tx, circle, found)
+
+
+def overview(tx: Tx, circle: str, *, sight: bool = True) -> Overview:
+    state = circles.get(tx, circle, lock=False)
+    within = circles.in_sight(tx, circle) if sight else c.circle == circle
+    waiting = queued(tx, circle, sight=sight)
+    muted = _some(tx, chats.SELECT.where(within, c.muted_until.is_not(None)))
+    rest = chats.SELECT.where(within, c.muted_until.is_(None), c.id.not_in([each.chat.id for each in waiting.chats]))
+    aliased = _some(tx, rest.where(c.id.in_(sa.select(aliases.c.chat).where(aliases.c.circle == circle))))
+    others = {chat.id: chat for chat in aliased + _some(tx, rest)}
+    return Overview(
+        chats.get(tx, state.focus, lock=False) if state.focus else None,
+        asks.still_open(tx, state.focus) if state.focus else (),
+        waiting,
+        _listing(tx, circle, muted),
+        _listing(tx, circle, list(others.values())),
+        state.dms_muted_until if (state.dms_muted_until or 0) > tx.now else None,
+    )
+
+
+def _with_replies(tx: Tx, chat: str, found: list[Entry], size: int) -> list[Entry | Said]:
+    """The entries, and the bot's replies since the first of them, in order."""
+    if not found:
+        return []
+    said = []
+    for row in tx.run(_RECENT_SAID, chat=chat, count=len(found)):
+        size -= len(row.text.encode())
+        if size >= 0 and row.queued_at >= found[0].arrived_at:
+            said.append(Said(*row))
+    both: list[Entry | Said] = [*found, *reversed(said)]
+    return sorted(both, key=lambda item: item.at if isinstance(item, Said) else item.arrived_at)
+
+
+def peek(tx: Tx, circle: str, target: str, count: int) -> tuple[Chat, list[Entry | Said]]:
+    chat = circles.resolve(tx, circle, target, sight=True, lock=False)
+    count, size = min(count, tx.policy.page_messages), tx.policy.page_bytes
+    recent = fit(entries.find(tx, _RECENT, chat=chat.id, count=count), count, size * 3 // 4)
+    return chat, _with_replies(tx, chat.id, recent, size // 4)
+
+
+def context(tx: Tx, chat: str, since: float, without: Collection[int]) -> list[Entry | Said]:
+    """What the mind last read in this chat."""
+    recent = entries.find(tx, _RECENT, chat=chat, count=2 * tx.policy.page_messages)
+    read = [e for e in recent if e.state == "settled" and e.arrived_at > since and e.seq not in without]
+    return _with_replies(tx, chat, fit(read, CONTEXT_MESSAGES, CONTEXT_BYTES), CONTEXT_BYTES)
+
+
+def search(tx: Tx, circle: str, query: str, target: str | None) -> list[Entry | Said]:
+    """The latest messages and replies that hold every word, in any case."""
+    words = entries.clean(query).lower().split()
+    if not 0 < len(words) <= 10:
+        raise HeedfulError("search for 1 to 10 words")
+    within = sa.select(c.id).where(c.circle == circle)
+    if target is not None:
+        within = within.where(c.id == circles.resolve(tx, circle, target, lock=False).id)
+
+    def holds(column: sa.ColumnElement[str]) -> list[sa.ColumnElement[bool]]:
+        return [sa.func.lower(column).contains(word, autoescape=True) for word in words]
+
+    heard = _READABLE.where(m.chat.in_(within), *holds(m.text)).order_by(m.seq.desc()).limit(FOUND)
+    said = _SAID.where(o.chat.in_(within), *holds(o.text)).order_by(o.id.desc()).limit(FOUND // 4)
+    found = fit(entries.find(tx, heard), FOUND, tx.policy.page_bytes // 2)
+    return [*found, *(Said(row.chat, _shorten(row.text), row.queued_at) for row in tx.run(said))]
+
+
+def _shorten(text: str, most: int = 1_000) -> str:
+    return text if len(text) <= most else f"{text[:most]} [{len(text) - most} more characters]"

@@ -1,0 +1,66 @@
+"""SQLite: one host, which a lock file makes sure of."""
+
+import asyncio
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+
+from heedful.errors import HeedfulError
+from heedful.inbox import endings, migrations
+from heedful.inbox.database import Clock, Database
+
+
+class SQLite(Database):
+    def __init__(self, path: Path | None, clock: Clock) -> None:
+        """With no path the database is in memory."""
+        self.path = path and path.resolve()
+        self._lock = self.path and FileLock(f"{self.path}.lock", timeout=0, mode=0o600, thread_local=False)
+        engine = sa.create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=sa.QueuePool if path else sa.StaticPool,
+            hide_parameters=True,  # They hold people's words, and errors end up in logs.
+        )
+        writer = ThreadPoolExecutor(1, "inbox")
+        super().__init__(engine, writer, ThreadPoolExecutor(2, "inbox-read") if path else writer, clock)
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path or ":memory:", timeout=5, isolation_level=None, check_same_thread=False)
+        connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
+        connection.create_function("lower", 1, str.lower, deterministic=True)  # SQLite's own knows only ASCII.
+        return connection
+
+    def _begin(self, connection: sa.Connection, writing: bool) -> None:
+        # A reader that later writes fails at once if someone else has written; the busy timeout does not cover it.
+        connection.connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    async def open(self, *, serving: bool) -> None:
+        try:
+            await asyncio.to_thread(self._prepare, serving)
+            if not await self.read(migrations.is_current):
+                await self.write(migrations.upgrade)
+        except Timeout:
+            raise HeedfulError(f"another heedful is already running on {self.path}") from None
+        except (OSError, sqlite3.Error, sa.exc.DatabaseError) as error:
+            raise HeedfulError(f"cannot open {self.path}: {getattr(error, 'orig', error)}") from None
+        if serving:
+            await self.write(endings.recover)
+
+    def _prepare(self, serving: bool) -> None:
+        if not (self.path and self._lock):
+            return
+        if not self.path.exists():
+            self.path.touch(0o600)
+        if serving:
+            self._lock.acquire()
+        with self.engine.connect() as connection:
+            migrations.refuse_unknown(connection)
+            connection.connection.execute("PRAGMA journal_mode=WAL")
+
+    def _close(self) -> None:
+        super()._close()
+        if self._lock:
+            self._lock.release()

@@ -1,0 +1,129 @@
+"""Starting the next turn, and the timers that lead to one."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import sqlalchemy as sa
+
+from heedful.focus.pages import Page
+from heedful.focus.queue import Rank, day_of
+from heedful.focus.schedule import affordable, choose, plan
+from heedful.inbox import asks, chats, circles, mutes, showing
+from heedful.inbox.chats import Chat
+from heedful.inbox.circles import Circle
+from heedful.inbox.database import Tx
+from heedful.inbox.schema import bot_state, focus_chats, focus_state, messages, turns
+from heedful.inbox.showing import Sitting
+
+c, s = focus_chats.c, focus_state.c
+_START = sa.insert(turns)
+_TAKE = circles.SELECT.where(s.turn.is_(None)).with_for_update(skip_locked=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    turn: Sitting
+    circle: Circle
+    chat: str
+    pages: list[Page]
+
+
+@dataclass(frozen=True, slots=True)
+class Outlook:
+    started: Started | None
+    look_again_at: float
+    yielding_since: float | None
+
+
+@cache
+def _survey(one_circle: bool) -> sa.Select[*tuple[object, ...]]:
+    """All that choosing needs, in one statement whose every part is an index probe."""
+    now = sa.bindparam("now", type_=sa.Double)
+
+    def best(rank: Rank, by: sa.ColumnElement[float]) -> sa.ColumnElement[str]:
+        due = sa.and_(c.rank == int(rank), c.due_at <= by)
+        # "+ 0" steers SQLite to the index that gives the order; the guard spares it a walk that would find nothing.
+        first = sa.select(c.id).where(c.rank == int(rank), c.due_at + 0 <= by)
+        first = first.where(sa.select(s.turn.is_(None)).where(s.circle == c.circle).scalar_subquery())
+        if one_circle:
+            first = first.where(c.circle == sa.bindparam("circle"))
+        return sa.case((sa.exists().where(due), first.order_by(c.place).limit(1).scalar_subquery()))
+
+    def soonest(column: sa.ColumnElement[float], *where: sa.ColumnElement[bool]) -> sa.ScalarSelect[float]:
+        return sa.select(sa.func.min(column)).where(column.is_not(None), *where).scalar_subquery()
+
+    return sa.select(
+        *bot_state.c["paused", "spent_day", "spent_tokens"],
+        best(Rank.OWNER, now).label("owner"),
+        best(Rank.ADDRESSED, now).label("addressed"),
+        best(Rank.ADDRESSED, sa.bindparam("soon", type_=sa.Double)).label("debouncing"),
+        best(Rank.CHATTER, now).label("chatter"),
+        soonest(c.muted_until).label("unmute_at"),
+        soonest(messages.c.parked_until).label("unpark_at"),
+        *(soonest(c.due_at, c.rank == int(rank), c.due_at > now) for rank in Rank),
+    )
+
+
+def start(tx: Tx, circle: str | None, room_for: Rank, yielding_since: float | None) -> Outlook:
+    """Start the turn that is next, if one is due. `room_for` is the last rank that may start one."""
+    row = tx.run(_survey(circle is not None), now=tx.now, soon=tx.now + tx.policy.debounce_s, circle=circle).one()
+    timers = [at for at in row[-5:] if at is not None]
+    look_again_at = min(timers, default=float("inf"))
+    if look_again_at <= tx.now:
+        mutes.expire(tx)
+        asks.unpark(tx)
+        return start(tx, circle, room_for, yielding_since)
+
+    spent = row.spent_tokens if row.spent_day == day_of(tx.now) else 0
+    limit = Rank.OWNER if row.paused else affordable(spent, tx.policy.daily_tokens)
+    room_for = min(room_for, limit)
+    ask_id = row.owner or (row.addressed or row.debouncing if room_for >= Rank.ADDRESSED else None)
+    chatter_id = row.chatter if room_for >= Rank.CHATTER else None
+    ask, chatter = (chats.get(tx, each, lock=False) if each else None for each in (ask_id, chatter_id))
+    ask_slot, chatter_slot = (plan(chat.queue, tx.policy) if chat else None for chat in (ask, chatter))
+    slot, since = choose(ask_slot, chatter_slot, yielding_since, tx.now, tx.policy)
+    if row.chatter and not chatter_id:
+        since = yielding_since  # Busy lanes neither start nor end its yielding.
+    chat = ask if slot is ask_slot else chatter
+    if slot is None or chat is None:
+        return Outlook(None, look_again_at, since)
+    started = _begin(tx, chat, limit)
+    # Another host took the circle first.
+    return Outlook(started, look_again_at if started else tx.now + 0.005, since)
+
+
+def _begin(tx: Tx, seen: Chat, limit: Rank) -> Started | None:
+    row = tx.run(_TAKE, name=seen.circle).first()
+    chat = row and chats.get(tx, seen.id)
+    if not (row and chat and chat.circle == seen.circle and chat.queue.pending):
+        return None
+    circle, queue = Circle(*row), chat.queue
+    since = queue.addressed_since if queue.owner or queue.addressed else queue.chatter_since
+    values = {"circle": circle.circle, "chat": chat.id, "host": tx.host, "started_at": tx.now}
+    inserted = tx.run(_START, **values, waited_s=max(0.0, tx.now - since)).inserted_primary_key
+    assert inserted is not None
+    turn = Sitting(inserted[0], circle.circle, tx.now, limit)
+
+    if showing.sees_all(tx, circle.focus):
+        pages = [showing.show(tx, turn, chat)] if queue.failures else list(showing.show_all(tx, turn))
+    elif tx.policy.engine_steers or chat.id == circle.focus or (queue.last_pending_count and not queue.owner):
+        # A mind that steers, was told of this queue and stopped all the same, is moved to it.
+        circle.focus = chat.id
+        pages = [showing.show(tx, turn, chat)]
+    else:
+        pages = [showing.show(tx, turn, chat, bypass=True)]
+    circles.update(tx, circle.circle, turn=turn.id, focus=circle.focus)
+    return Started(turn, circle, chat.id, [page for page in pages if page])
+
+
+def replan(tx: Tx) -> None:
+    """Work every slot out again, for a policy that may have changed or a clock that went back."""
+    live = sa.or_(c.owner + c.addressed + c.chatter > 0, c.muted_until.is_not(None), c.served_at > tx.now)
+    found = chats.find(tx, chats.SELECT.where(live).order_by(c.id).with_for_update())
+    for chat in found:
+        chat.queue.rewind(tx.now)
+        if chat.muted_at and chat.queue.muted_until and chat.muted_at > tx.now:
+            chat.muted_at, chat.queue.muted_until = tx.now, tx.now + chat.queue.muted_until - chat.muted_at
+    chats.save(tx, *found)
+    for column in s.reset_at, s.oriented_at:
+        tx.run(sa.update(focus_state).where(column > tx.now).values({column: tx.now}))

@@ -1,0 +1,228 @@
+"""A turn: one circle's attention, from its first page until it is settled or handed back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from types import TracebackType
+from typing import Self, TypeVar
+
+from heedful.errors import HeedfulError
+from heedful.focus.messages import Message, Reply
+from heedful.focus.pages import Entry, Page, Said
+from heedful.inbox import acts, asks, circles, endings, mutes, reading, showing
+from heedful.inbox.chats import Chat
+from heedful.inbox.database import Database, Tx
+from heedful.inbox.endings import Cost, Fault
+from heedful.inbox.mutes import Missed
+from heedful.inbox.reading import Listing, Overview
+from heedful.inbox.showing import Sitting
+from heedful.inbox.starts import Started
+
+T = TypeVar("T")
+
+
+class Turn:
+    """Everything that a turn can see or do stays inside its circle. Name a chat by its id or an alias.
+
+    As a context manager it is settled if the block ends well, and handed back if it raises.
+    """
+
+    def __init__(self, database: Database, started: Started) -> None:
+        self.id = started.turn.id
+        self.circle = started.circle.circle
+        self.chat = started.chat
+        """The chat that the turn was started for."""
+        self.focus = started.circle.focus
+        self.pages = started.pages
+        """What it opens with: one page, unless the focus is off or the model steers."""
+        self.last_turn = started.circle.last_turn
+        self.cost = Cost()
+        self.ended = False
+        self._db, self._state, self._begun = database, started.circle, started.turn
+        self._visited: set[str] = set()
+        self._in_view: set[str] = set()
+        self._repeat_of: int | None = None
+        self._held_back: set[Reply] = set()
+        self._saw(self.focus, self.pages)
+
+    @property
+    def messages(self) -> list[Message]:
+        return [message for page in self.pages for message in page.messages]
+
+    # Reading
+
+    async def news(self) -> list[Page]:
+        """What has come for the focus, or from an owner, since the last look."""
+        return self._saw(*await self._db.write(showing.news, self._sitting))
+
+    async def switch(self, chat: str | None) -> list[Page]:
+        """Move the focus, or clear it, and show what is pending there."""
+        focus, pages = await self._db.write(showing.switch, self._sitting, chat)
+        self._in_view = {focus} if focus else set()
+        return self._saw(focus, pages)
+
+    async def peek(self, chat: str, count: int = 20) -> tuple[Chat, list[Entry | Said]]:
+        return await self._read(lambda tx: reading.peek(tx, self.circle, chat, count))
+
+    async def search(self, query: str, chat: str | None = None) -> list[Entry | Said]:
+        return await self._read(lambda tx: reading.search(tx, self.circle, query, chat))
+
+    async def queued(self, *, sight: bool = True) -> Listing:
+        """`sight` includes the chats that an owner's circle oversees."""
+        return await self._read(lambda tx: reading.queued(tx, self.circle, sight=sight))
+
+    async def overview(self, *, sight: bool = True) -> Overview:
+        return await self._read(lambda tx: reading.overview(tx, self.circle, sight=sight))
+
+    async def context(self, page: Page) -> list[Entry | Said]:
+        """What came before the page, if it has open asks or the mind has lost sight of its chat."""
+        if not (page.asks or 0 < page.last_served_at <= self._state.oriented_at):
+            return []
+        carried = {entry.seq for ask in page.asks for entry in ask.entries}
+        return await self._read(lambda tx: reading.context(tx, page.chat, self._state.reset_at, carried))
+
+    async def unanswered(self) -> dict[str, int]:
+        """The chats that this turn has shown and still owes an answer, with how many messages wait for one."""
+        return await self._read(lambda tx: asks.counts(tx, self._visited))
+
+    async def notices(self, *, insist: bool = False) -> list[Chat]:
+        """The queued chats that a steering mind should be told of now."""
+        return await self._db.write(acts.notices, self._sitting, insist)
+
+    async def stirring(self) -> tuple[bool, bool]:
+        """Whether there is news for this turn, and whether an ask elsewhere waits for it to end."""
+        return await self._read(lambda tx: showing.stirring(tx, self._sitting))
+
+    async def lone_dm(self) -> str | None:
+        """The circle's only chat, if that is a DM."""
+        return await self._read(lambda tx: circles.lone_dm(tx, self.circle))
+
+    async def recall(self) -> list[str]:
+        return await self._read(lambda tx: endings.recall(tx, self.circle))
+
+    def lose_sight(self) -> None:
+        """The mind's history was cut, so each chat will come with its context once more."""
+        self._state.oriented_at = self._db.clock() - 1e-3
+
+    # Acting
+
+    async def reply(
+        self, text: str, chat: str | None = None, *, reply_to: str | None = None, answers: bool = True
+    ) -> str | None:
+        """Queue a reply, and give its chat. It answers the sender of `reply_to`, or else everyone who asked there.
+
+        Gives None, and queues nothing, the first time that it repeats a reply from a turn that was cut short.
+        """
+        return await self._send(Reply(self._target(chat), text, reply_to), answers)
+
+    async def react(self, emoji: str, message_id: str, chat: str | None = None) -> str | None:
+        return await self._send(Reply(self._target(chat), emoji, message_id, "reaction"), answers=True)
+
+    async def pass_over(self, chat: str | None = None, message_id: str | None = None) -> int:
+        """Close the open asks of that message's sender, or all the chat's, without a reply."""
+
+        def query(tx: Tx, found: Chat) -> int:
+            return asks.close(tx, found.id, "passed", asks.sender_of(tx, found.id, message_id) if message_id else None)
+
+        return await self._on(chat, query)
+
+    async def park(self, message_id: str, until: float, chat: str | None = None) -> None:
+        await self._on(chat, lambda tx, found: asks.park(tx, found.id, message_id, until))
+
+    async def mark_read(self, chat: str | None = None) -> tuple[int, int]:
+        """Clear the chat's chatter unseen. Gives how much that was, and how many addressed messages stay."""
+        return await self._on(chat, lambda tx, found: (mutes.mark_read(tx, found), found.queue.pending))
+
+    async def mute(self, chat: str | None, minutes: float) -> None:
+        def query(tx: Tx, found: Chat) -> None:
+            mutes.mute(tx, found, mutes.until(tx, minutes, mutes.MIND_MINUTES))
+
+        await self._on(chat, query, sight=True)
+
+    async def unmute(self, chat: str | None) -> Missed:
+        def query(tx: Tx, found: Chat) -> Missed:
+            if found.queue.muted_until is None:
+                raise HeedfulError(f"chat {found.id} is not muted")
+            return mutes.unmute(tx, [found], told=self.circle)
+
+        return await self._on(chat, query, sight=True)
+
+    async def mute_dms(self, minutes: float) -> None:
+        await self._write(lambda tx: mutes.mute_dms(tx, self.circle, mutes.until(tx, minutes, mutes.MIND_MINUTES)))
+
+    async def unmute_dms(self) -> Missed:
+        return await self._write(lambda tx: mutes.unmute_dms(tx, self.circle))
+
+    async def set_alias(self, chat: str | None, alias: str) -> str:
+        return await self._write(lambda tx: circles.set_alias(tx, self.circle, self._target(chat), alias))
+
+    async def remove_alias(self, alias: str) -> None:
+        await self._write(lambda tx: circles.remove_alias(tx, self.circle, alias))
+
+    # Ending
+
+    async def settle(self, memory: Sequence[str] = (), *, replace: bool = False) -> None:
+        """All that was shown is dealt with. `memory` is added to what `recall` gives, in the same commit."""
+        await self._db.insist(endings.settle, self.circle, self.id, self.cost, memory, replace, self._state.oriented_at)
+        self.ended = True
+
+    async def hand_back(self, reason: str = "handed back", fault: Fault = "none") -> None:
+        """All that was shown is pending again."""
+        await self._db.insist(endings.hand_back, self.circle, self.id, reason, fault, self.cost)
+        self.ended = True
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self.ended:
+            return
+        if kind is None:
+            await self.settle()
+        else:
+            await self.hand_back(kind.__name__, "elsewhere" if isinstance(error, Exception) else "none")
+
+    @property
+    def _sitting(self) -> Sitting:
+        return replace(self._begun, visited=frozenset(self._visited))
+
+    def _saw(self, focus: str | None, pages: list[Page]) -> list[Page]:
+        self.focus = focus
+        for page in pages:
+            self._visited.add(page.chat)
+            self._in_view.add(page.chat)
+            if earlier := [entry.first_turn for entry in page.entries if entry.first_turn]:
+                self._repeat_of = min(*earlier, self._repeat_of or self.id)
+        return pages
+
+    def _target(self, chat: str | None) -> str:
+        """Never guess between two chats: a wrong guess sends words to people they were not for."""
+        if chat is not None:
+            return chat
+        if len(self._in_view) == 1:
+            return next(iter(self._in_view))
+        if self._in_view or self.focus is None:
+            raise HeedfulError("say which chat: give its chat_id")
+        return self.focus
+
+    async def _send(self, reply: Reply, answers: bool) -> str | None:
+        repeat_of = None if reply in self._held_back else self._repeat_of
+        chat = await self._db.write(acts.reply, self._sitting, reply, answers, repeat_of)
+        if chat is None:
+            self._held_back.add(reply)
+        return chat
+
+    async def _on(self, chat: str | None, query: Callable[[Tx, Chat], T], *, sight: bool = False) -> T:
+        target = self._target(chat)
+        return await self._write(lambda tx: query(tx, circles.resolve(tx, self.circle, target, sight=sight)))
+
+    async def _write(self, query: Callable[[Tx], T]) -> T:
+        return await self._db.write(self._fenced, query, True)
+
+    async def _read(self, query: Callable[[Tx], T]) -> T:
+        return await self._db.read(self._fenced, query, False)
+
+    def _fenced(self, tx: Tx, query: Callable[[Tx], T], lock: bool) -> T:
+        circles.held(tx, self.circle, self.id, lock=lock)
+        return query(tx)

@@ -1,0 +1,186 @@
+"""Whatever happens in whatever order, no message is skipped, settled twice or seen outside its circle."""
+
+import asyncio
+import itertools
+from collections import Counter
+from contextlib import AsyncExitStack
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+
+from heedful import HeedfulError, Inbox, Policy
+from tests.support.inbox import OWNER, Clock, chatter, rows
+
+CIRCLES = {"a": "team", "a:1": "team", "b": "team", "5": "team", "x": "solo", "stranger": None}
+chats = st.sampled_from(list(CIRCLES))
+picks = st.integers(0, 1)
+in_turn = precondition(lambda self: self.turns)
+
+
+class Machine(RuleBasedStateMachine):
+    def __init__(self, database, policy):
+        super().__init__()
+        self.database, self.policy, self.clock = database, policy, Clock()
+        self.runner, self.stack = asyncio.Runner(), AsyncExitStack()
+        self.run = self.runner.run
+        self.numbers = itertools.count()
+        self.circles = dict(CIRCLES)
+        self.sent = {}
+        self.excused = set()
+        """Chatter that a mute or mark_read was entitled to clear."""
+        self.muted_until = {}
+        self.settled = Counter()
+        self.turns = {}
+        self.crash()
+        for chat, circle in CIRCLES.items():
+            if circle:
+                self.run(self.inbox.admit(chat, circle))
+
+    @rule()
+    def crash(self):
+        self.run(self.stack.aclose())
+        self.turns = {}
+        opening = Inbox.open(self.database, policy=self.policy, owners=[OWNER], clock=self.clock)
+        self.inbox = self.run(self.stack.enter_async_context(opening))
+
+    @rule(chat=chats, kinds=st.lists(st.sampled_from(["chatter", "chatter", "ask", "owner"]), min_size=1, max_size=7))
+    def arrive(self, chat, kinds):
+        if chat == "stranger" and sum(m.chat == chat for m in self.sent.values()) > 30:
+            return
+        batch = [
+            chatter(chat, f"m{next(self.numbers)}", OWNER if kind == "owner" else "7", addressed=kind == "ask")
+            for kind in kinds
+        ]
+        self.run(self.inbox.add(*batch, batch[0]))
+        self.sent |= {message.text: message for message in batch}
+        if self.muted_until.get(chat, 0) > self.clock.now:
+            self.excuse(batch)
+
+    @rule(seconds=st.sampled_from([0.3, 5, 70, 4000]))
+    def time_passes(self, seconds):
+        self.clock.now += seconds
+
+    @rule()
+    def start(self):
+        self.clock.now += 1
+        if turn := self.run(self.inbox.poll()):
+            assert turn.circle not in [other.circle for other in self.turns]
+            self.turns[turn] = []
+            self.saw(turn, turn.pages)
+
+    @in_turn
+    @rule(pick=picks, chat=st.none() | chats)
+    def switch(self, pick, chat):
+        turn = self.turn(pick)
+        self.saw(turn, self.within(turn, chat, turn.switch(chat)) or [])
+
+    @in_turn
+    @rule(pick=picks)
+    def news(self, pick):
+        self.saw(self.turn(pick), self.run(self.turn(pick).news()))
+
+    @in_turn
+    @rule(pick=picks, chat=chats)
+    def look_around(self, pick, chat):
+        turn = self.turn(pick)
+        self.within(turn, chat, turn.peek(chat))
+        overview = self.run(turn.overview())
+        seen = [listed.chat.id for each in (overview.queued, overview.muted, overview.others) for listed in each.chats]
+        seen += [hit.message.chat for hit in self.run(turn.search("m"))]
+        assert {self.circles[chat] for chat in seen} <= {turn.circle}
+
+    @in_turn
+    @rule(pick=picks, chat=chats)
+    def mark_read(self, pick, chat):
+        if self.within(self.turn(pick), chat, self.turn(pick).mark_read(chat)):
+            self.excuse(message for message in self.sent.values() if message.chat == chat)
+
+    @rule(chat=st.sampled_from(["a", "5", "x"]), minutes=st.sampled_from([1, 60]))
+    def mute(self, chat, minutes):
+        self.run(self.inbox.mute(chat, minutes))
+        self.muted_until[chat] = self.clock.now + minutes * 60
+
+    @rule(chat=st.sampled_from(["a", "5", "x"]))
+    def unmute(self, chat):
+        self.run(self.inbox.unmute(chat))
+        self.muted_until.pop(chat, None)
+
+    @rule(circle=st.sampled_from(["team", "solo"]))
+    def move_b(self, circle):
+        self.run(self.inbox.admit("b", circle))
+        if circle != self.circles["b"]:
+            self.turns = {turn: shown for turn, shown in self.turns.items() if turn.circle != self.circles["b"]}
+        self.circles["b"] = circle
+
+    @in_turn
+    @rule(pick=picks)
+    def settle(self, pick):
+        turn = self.turn(pick)
+        self.run(turn.settle())
+        self.settled.update(self.turns.pop(turn))
+
+    @in_turn
+    @rule(pick=picks)
+    def fail(self, pick):
+        turn = self.turn(pick)
+        self.run(turn.hand_back("down", "elsewhere"))
+        del self.turns[turn]
+
+    @invariant()
+    def counts_and_cursors_are_true(self):
+        pending = "(SELECT count(*) FROM messages m WHERE chat = c.id AND state = 'pending' AND m.rank = {})"
+        wrong = f"""SELECT id FROM focus_chats c WHERE owner != {pending.format(0)} OR addressed != {pending.format(1)}
+            OR chatter != {pending.format(2)}
+            OR cursor_seq >= (SELECT min(seq) FROM messages WHERE chat = c.id AND state IN ('pending', 'shown'))"""
+        assert self.run(rows(self.inbox, wrong)) == []
+
+    def teardown(self):
+        try:
+            self.crash()
+            self.clock.now += 86_400
+            for _ in range(1000):
+                self.start()
+                self.start()
+                if not self.turns:
+                    break
+                while self.turns:
+                    # A mind that steers, and ignores every notice.
+                    self.run(self.turn(0).notices(insist=True))
+                    self.settle(0)
+            admitted = {text for text, message in self.sent.items() if self.circles[message.chat]}
+            assert admitted - self.excused <= set(self.settled) <= admitted
+            assert set(self.settled.values()) <= {1}
+        finally:
+            self.run(self.stack.aclose())
+            self.runner.close()
+
+    def turn(self, pick):
+        return list(self.turns)[pick % len(self.turns)]
+
+    def excuse(self, messages):
+        self.excused |= {m.text for m in messages if not m.addressed and m.kind != "dm" and m.sender != OWNER}
+
+    def within(self, turn, chat, act):
+        if chat is None or self.circles[chat] == turn.circle:
+            return self.run(act)
+        with pytest.raises(HeedfulError):
+            self.run(act)
+        return None
+
+    def saw(self, turn, pages):
+        assert sum(len(page.entries) for page in pages) <= self.policy.page_messages
+        assert len(pages) <= 1 or not self.policy.engine_steers
+        for entry in (entry for page in pages for entry in page.entries):
+            assert self.circles[entry.message.chat] == turn.circle
+            if not entry.notice:
+                self.turns[turn].append(entry.message.text)
+
+
+@pytest.mark.parametrize("mode", [{}, {"steering": "model"}, {"focus_enabled": False}], ids=["engine", "model", "off"])
+def test_no_message_is_skipped_settled_twice_or_seen_outside_its_circle(new_database, mode):
+    policy = Policy(page_messages=4, **mode)
+    run_state_machine_as_test(
+        lambda: Machine(new_database(), policy), settings=settings(max_examples=20, stateful_step_count=40)
+    )
