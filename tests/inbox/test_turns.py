@@ -70,11 +70,11 @@ async def test_chatter_waits_for_its_batch_or_rides_along(inbox):
 
 
 async def test_a_burst_is_waited_for_but_not_for_ever(inbox):
-    for sent in range(1, 20):
+    for _ in range(20):
         await inbox.add(ask("5"))
         if turn := await turn_after(inbox, 0.5):
             break
-    assert len(turn.messages) == sent == 6
+    assert len(turn.messages) == 6
 
 
 async def test_chatter_just_after_a_reply_is_read_soon(inbox):

@@ -8,7 +8,7 @@ engine's to decide, so every kind of mind behaves alike:
         answer = call the model;  brief.spent(tokens)
         if it called tools:
             run them, heedful's through brief.call()
-            step = await brief.after_tools()
+            step = await brief.after_tools(how many)
             if step.done: break             # without another model call
             add step.news, if any, to the next request
         elif (objection := await brief.at_stop(prose)) is None: break
@@ -109,8 +109,8 @@ class Brief(Protocol):
     async def call(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
         """Run one of `tools`. Bad arguments give a failed result; anything raised must fail the turn."""
 
-    async def after_tools(self) -> Step:
-        """Call once after all the tool calls of one model answer, whichever server they went to."""
+    async def after_tools(self, calls: int) -> Step:
+        """Call once after the tool calls of one model answer. Count all, whichever server they went to."""
 
     async def at_stop(self, prose: str) -> Prompt | None:
         """The model answered without calling a tool. None lets it stop."""

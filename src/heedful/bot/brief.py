@@ -1,0 +1,159 @@
+"""One turn as a mind sees it: what it is told at each step, and when it may stop."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from heedful.bot import prompts, tools
+from heedful.bot.delivery import deliver
+from heedful.errors import HeedfulError
+from heedful.focus import markup
+from heedful.focus.pages import Page
+from heedful.focus.steering import Guard, Stop, Wake
+from heedful.inbox.acts import REPLY_CHARACTERS
+from heedful.inbox.circles import TurnLost
+from heedful.inbox.database import Database, Unavailable, wait
+from heedful.inbox.turn import Turn
+from heedful.minds import McpServer, Prompt, Step, Tool, ToolResult
+from heedful.transports import Transport
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """What all turns share."""
+
+    database: Database
+    system: str
+    transports: Sequence[Transport] = ()
+    servers: Mapping[str, Mapping[str, McpServer]] = field(default_factory=dict)
+    """By circle."""
+
+
+class TurnBrief:
+    def __init__(self, turn: Turn, stage: Stage, progress: Callable[[float], None] = lambda extra_s: None) -> None:
+        """`progress` is called on each sign of life, with any seconds that heedful itself is about to take."""
+        self.circle, self.turn, self.last_turn = turn.circle, turn.id, turn.last_turn
+        self.system = stage.system
+        self.tools: Sequence[Tool] = tools.TOOLS
+        self.servers = stage.servers.get(turn.circle, {})
+        self.now = stage.database.clock
+        self.held = turn
+        self._stage, self._progress = stage, progress
+        self._policy = stage.database.policy
+        self._guard = Guard(self._policy)
+        self._prose = ""
+        # Of the model's latest answer.
+        self._closing_calls = 0
+        self._unread = False
+        self._over = False
+
+    async def recall(self) -> list[str]:
+        return await self.held.recall()
+
+    async def opening(self, fresh: bool) -> Prompt:
+        turn, orientation = self.held, ""
+        if fresh:
+            turn.lose_sight()
+            orientation = await self._where(with_asks=all(page.chat != turn.focus for page in turn.pages))
+        return await self._tell(turn.pages, orientation, prompts.clock(self.now()))
+
+    async def orientation(self) -> str:
+        self.held.lose_sight()
+        return await self._where()
+
+    async def call(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        self._progress(0)
+        try:
+            answer = await tools.call(self, name, arguments)
+        except (TurnLost, Unavailable):
+            raise
+        except HeedfulError as error:
+            return ToolResult(Prompt(f"Error: {markup.text(str(error))}"), failed=True)
+        return ToolResult(Prompt(answer) if isinstance(answer, str) else answer)
+
+    async def after_tools(self, calls: int) -> Step:
+        self._progress(0)
+        closing, unread = self._closing_calls == calls, self._unread
+        self._closing_calls, self._unread = 0, False
+        if not unread and (self._over or self._out_of_steps):
+            return Step(done=True)
+        # A reply is usually the last thing a mind has to say, and asking it again would double the bill.
+        if closing and not self._policy.model_steers and not await self.held.unanswered():
+            return Step(done=True)
+        news = await self._tell(await self.held.news())
+        return Step(news=news if news.text else None)
+
+    async def at_stop(self, prose: str) -> Prompt | None:
+        self._progress(0)
+        turn = self.held
+        self._prose = self._prose or prose.strip()
+        unanswered = await turn.unanswered()
+        waiting, owed = [], []
+        if self._policy.model_steers:
+            waiting = await turn.notices(insist=True)
+            owed = [listed for listed in (await turn.queued(sight=False)).chats if listed.open_asks]
+        stop = self._guard.at_stop(unanswered=bool(unanswered), queued=bool(waiting), owed=bool(owed))
+        if stop is not Stop.ALLOW and not self._out_of_steps:
+            objection = prompts.reminder(unanswered) if stop is Stop.REMIND else ""
+            if waiting or stop is Stop.REJECT:
+                objection += prompts.stop_rejected(waiting, owed)
+            self._prose = self._prose if unanswered else ""
+            return await self._tell(await turn.news(), objection, notices=False)
+        # Prose may be private reasoning about any chat in the circle, so it goes out only where there is no other.
+        if self._prose and unanswered and (dm := await turn.lone_dm()):
+            await turn.reply(self._prose[:REPLY_CHARACTERS], dm)
+        return None
+
+    def spent(self, tokens: int) -> None:
+        self._progress(0)
+        self.held.cost.model_calls += 1
+        self.held.cost.tokens += tokens
+
+    # For the tools.
+
+    def closing(self) -> None:
+        """This call needs no further word from the model."""
+        self._closing_calls += 1
+
+    async def switch(self, chat: str | None) -> Prompt:
+        if self._out_of_steps:
+            raise HeedfulError("this turn is out of steps; the queue will come to you in the next")
+        pages = await self.held.switch(chat)
+        self._unread = self._unread or bool(pages)
+        if pages:
+            return await self._tell(pages, notices=False)
+        return Prompt(f"Nothing is pending.\n{await self._where()}")
+
+    async def sleep(self, seconds: float) -> str:
+        self._progress(seconds)
+        database, left_s = self._stage.database, seconds
+        while True:
+            changed, began = database.watch("messages"), self.now()
+            news, needed = await self.held.stirring()
+            if needed and self._policy.engine_steers and not news:
+                self._over = True
+                return "Another chat is waiting, so this turn ends here."
+            if news or left_s <= 0:
+                break
+            # An ask elsewhere falls due with no message to mark it, hence the short waits.
+            await wait(changed, min(left_s, 1))
+            left_s -= max(self.now() - began, 0.01)
+        queued = [listed.chat for listed in (await self.held.queued(sight=False)).chats if listed.chat.queue.pending]
+        wake = self._guard.slept(idle=not news, queued=bool(queued))
+        self._over = self._over or wake is Wake.END
+        if wake is Wake.ALERT:
+            return prompts.idle_alert(queued, self._policy.idle_sleeps)
+        return "Woken by a message." if news else "Nothing came."
+
+    @property
+    def _out_of_steps(self) -> bool:
+        return self.held.cost.model_calls >= self._policy.steps
+
+    async def _where(self, *, with_asks: bool = True) -> str:
+        return prompts.orientation(await self.held.overview(sight=False), with_asks=with_asks)
+
+    async def _tell(self, pages: Sequence[Page], *first: str, notices: bool = True) -> Prompt:
+        shown = await deliver(self.held, pages, self._stage.transports)
+        notice = prompts.queue_notice(await self.held.notices()) if notices and self._policy.model_steers else ""
+        self._progress(0)
+        return Prompt("\n".join(filter(None, [*first, shown.text, notice])), shown.images)

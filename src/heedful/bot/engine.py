@@ -1,0 +1,159 @@
+"""The loop: take the next turn, give it to the mind, settle it. If that fails, find out why and hand it back."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from heedful.bot.brief import Stage, TurnBrief
+from heedful.bot.delivery import carrier
+from heedful.bot.diagnosis import Cause, diagnose
+from heedful.focus.queue import Rank, back_off_s
+from heedful.inbox import outbox
+from heedful.inbox.circles import TurnLost
+from heedful.inbox.database import Unavailable
+from heedful.inbox.inbox import Inbox
+from heedful.inbox.turn import Turn
+from heedful.minds import Memory, Mind, MindError
+
+log = logging.getLogger(__name__)
+
+DIAGNOSE_AFTER = 3
+"""Failures in a row in one chat."""
+OUTAGE_AFTER = 5
+"""Failures in a row anywhere."""
+LONGEST_REST_S = 3600
+TYPING_EVERY_S = 4.5
+
+
+class Engine:
+    def __init__(self, inbox: Inbox, mind: Mind, stage: Stage, *, lanes: int = 4, timeout_s: float = 180) -> None:
+        """`timeout_s` is how long one model call, or one call to an attached tool, may take."""
+        self.inbox, self.mind, self.stage = inbox, mind, stage
+        self.lanes, self.timeout_s = lanes, timeout_s
+        self._running: dict[str, asyncio.Task[None]] = {}
+        self._failures = 0
+        self._rest: asyncio.TimerHandle | None = None
+
+    async def run(self, grace_s: float = 8) -> None:
+        """Run until cancelled. Running turns then get `grace_s` to finish, and are handed back if they do not."""
+        try:
+            while True:
+                turn = await self.inbox.next_turn(room=self._room)
+                task = asyncio.create_task(self._take(turn, self._running.get(turn.circle)))
+                self._running[turn.circle] = task
+        finally:
+            await self._wind_down(grace_s)
+
+    def _room(self) -> Rank:
+        return Rank.OWNER if self._rest or len(self._running) >= self.lanes else Rank.CHATTER
+
+    async def _take(self, turn: Turn, earlier: asyncio.Task[None] | None) -> None:
+        try:
+            async with turn:
+                if earlier:
+                    # It lost its turn to a reset, or is only tidying up.
+                    earlier.cancel()
+                    await asyncio.wait([earlier])
+                await self._attempt(turn)
+        except TurnLost:
+            log.info("turn %d was taken away", turn.id)
+        except Exception as error:
+            log.warning("turn %d failed: %s", turn.id, _reason(error))
+        finally:
+            if self._running.get(turn.circle) is asyncio.current_task():
+                del self._running[turn.circle]
+            self.inbox.wake()
+
+    async def _attempt(self, turn: Turn) -> None:
+        deadline = asyncio.timeout(self.timeout_s)
+
+        def progress(extra_s: float) -> None:
+            # A probe also reports what it spends, after this deadline is past.
+            with suppress(RuntimeError):
+                deadline.reschedule(asyncio.get_running_loop().time() + self.timeout_s + extra_s)
+
+        brief = TurnBrief(turn, self.stage, progress)
+        try:
+            async with deadline:
+                memory = await self._think(brief)
+        except (TurnLost, Unavailable):
+            raise
+        except Exception as error:
+            await self._fail(brief, error)
+        else:
+            await turn.settle(memory.entries, replace=memory.replace)
+            log.debug("turn %d settled: %d model calls, %d tokens", turn.id, turn.cost.model_calls, turn.cost.tokens)
+            await self._recovered()
+
+    async def _think(self, brief: TurnBrief) -> Memory:
+        asking = [page.chat for page in brief.held.pages if any(entry.asks for entry in page.entries)]
+        typing = [asyncio.create_task(self._type(chat)) for chat in asking]
+        try:
+            return await self.mind.run(brief)
+        finally:
+            for task in typing:
+                task.cancel()
+
+    async def _type(self, chat: str) -> None:
+        while transport := carrier(self.stage.transports, chat):
+            await transport.typing(chat)
+            await asyncio.sleep(TYPING_EVERY_S)
+
+    async def _fail(self, brief: TurnBrief, error: Exception) -> None:
+        turn, reason = brief.held, _reason(error)
+        log.warning("turn %d failed: %s", turn.id, reason)
+        log.debug("turn %d", turn.id, exc_info=error)
+        known = error if isinstance(error, MindError) else MindError(reason)
+        chat = await self.inbox.chat(turn.chat)
+        cause = Cause.MODEL
+        if not known.blameless and chat and chat.queue.failures + 1 >= DIAGNOSE_AFTER:
+            cause = await diagnose(self.mind, brief, self.timeout_s)
+
+        if cause is Cause.MODEL:
+            self._failures += 1
+            self._rest_for(min(max(known.after_s or 0, back_off_s(self._failures)), LONGEST_REST_S))
+            await turn.hand_back(reason, "elsewhere")
+            if self._failures == OUTAGE_AFTER:
+                await self._tell_owners(f"The model keeps failing ({reason}). Messages are kept, and I will retry.")
+            return
+        await turn.hand_back(reason, "messages" if cause is Cause.MESSAGES else "elsewhere")
+        if cause is Cause.HISTORY:
+            await self.inbox.reset(turn.circle)
+            await self._tell_owners(f"The model refuses the history of {turn.circle} ({reason}), so I reset it.")
+        await self._recovered()
+
+    def _rest_for(self, seconds: float) -> None:
+        """Start no turn but an owner's, so that a thousand chats do not each try a model that is down."""
+        self._end_rest()
+        self._rest = asyncio.get_running_loop().call_later(seconds, self._end_rest)
+
+    def _end_rest(self) -> None:
+        if self._rest:
+            self._rest.cancel()
+            self._rest = None
+            self.inbox.wake()
+
+    async def _recovered(self) -> None:
+        failures, self._failures = self._failures, 0
+        self._end_rest()
+        if failures >= OUTAGE_AFTER:
+            await self._tell_owners("The model is answering again.")
+
+    async def _tell_owners(self, text: str) -> None:
+        await self.inbox.database.write(outbox.tell_owners, text)
+
+    async def _wind_down(self, grace_s: float) -> None:
+        self._end_rest()
+        # The second cancel is for a hand-back that waits on a dead database; the next start does it instead.
+        for wait_s in grace_s, 3, 1:
+            if self._running:
+                _, late = await asyncio.wait(self._running.values(), timeout=wait_s)
+                for task in late:
+                    task.cancel()
+
+
+def _reason(error: Exception) -> str:
+    """Other errors may quote what they choked on, and that must not reach a log or another circle."""
+    if isinstance(error, TimeoutError):
+        return "the model did not answer in time"
+    return str(error) if isinstance(error, MindError | Unavailable) else type(error).__name__

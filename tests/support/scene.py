@@ -1,0 +1,115 @@
+"""The real engine, inbox and outbox on a virtual clock, with a scripted mind and chats in memory.
+
+@scene()
+async def test_it_answers(bot):
+    bot.script = lambda heard: call("send_message", text="hi")
+    await bot.say(ask("a"))
+    assert bot.sent == [("a", "hi")]
+"""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+from heedful import Inbox, Policy
+from heedful.bot.brief import Stage
+from heedful.bot.engine import Engine
+from heedful.bot.sender import Sender
+from heedful.minds import Memory
+from heedful.replay import clock
+from heedful.transports import Transport
+from tests.support.inbox import NOON, OWNER
+
+
+def call(tool, /, **arguments):
+    return tool, arguments
+
+
+class Scene(Transport):
+    """The mind and the transport at once. A script takes what is new, and gives prose, a call or a list of calls."""
+
+    def __init__(self, inbox):
+        self.inbox = inbox
+        self.script = lambda heard: ""
+        self.call_s = 3
+        self.heard = []
+        """What was new at each model call."""
+        self.history = []
+        """What the running turn recalled."""
+        self.sent = []
+        self.send_fault = lambda reply: None
+        self.files = {}
+        self._oriented = set()
+
+    def plays(self, *answers):
+        """These answers in order, and then silence."""
+        remaining = iter(answers)
+        self.script = lambda heard: next(remaining, "")
+
+    async def say(self, *messages, wait_s=60):
+        await self.inbox.add(*messages)
+        await asyncio.sleep(wait_s)
+
+    def sent_to(self, chat):
+        return [text for to, text in self.sent if to == chat]
+
+    async def run(self, brief):
+        self.history = await brief.recall()
+        fresh = brief.circle not in self._oriented or brief.last_turn is None
+        self._oriented.add(brief.circle)
+        new = opening = (await brief.opening(fresh)).text
+        while True:
+            self.heard.append(new)
+            answer = self.script(new)
+            await (answer if asyncio.iscoroutine(answer) else asyncio.sleep(self.call_s))
+            brief.spent(10)
+            if isinstance(answer, str):
+                if (objection := await brief.at_stop(answer)) is None:
+                    return Memory([opening])
+                new = objection.text
+                continue
+            results = [await brief.call(*each) for each in (answer if isinstance(answer, list) else [answer])]
+            step = await brief.after_tools(len(results))
+            if step.done:
+                return Memory([opening])
+            new = "\n".join([*(result.prompt.text for result in results), *([step.news.text] if step.news else [])])
+
+    async def forget(self, circle):
+        self._oriented.discard(circle)
+
+    async def listen(self, receive):
+        raise NotImplementedError
+
+    async def send(self, reply, part):
+        if fault := self.send_fault(reply):
+            raise fault
+        self.sent.append((reply.chat, reply.text))
+
+    async def fetch(self, ref):
+        return self.files[ref] if ref in self.files else await super().fetch(ref)
+
+
+@asynccontextmanager
+async def running(database=None, *, lanes=4, at=NOON, **policy):
+    """Chats a, b and DM 5 are the circle "team". The chat other, DM 6 and the owner's DM each have their own."""
+    async with Inbox.open(database, policy=Policy(**policy), owners=[OWNER], clock=clock.starting_at(at)) as inbox:
+        for chat, circle in {"a": "team", "b": "team", "5": "team", "other": None, "6": None, OWNER: None}.items():
+            await inbox.admit(chat, circle, kind="dm" if chat.isdigit() else "group")
+        bot = Scene(inbox)
+        bot.sender = Sender(inbox.database, [bot])
+        engine = Engine(inbox, bot, Stage(inbox.database, "", [bot]), lanes=lanes)
+        async with asyncio.TaskGroup() as group:
+            bot.tasks = [group.create_task(engine.run()), group.create_task(bot.sender.run())]
+            yield bot
+            for task in bot.tasks:
+                task.cancel()
+
+
+def scene(**options):
+    def decorate(test):
+        async def play():
+            async with running(**options) as bot:
+                await test(bot)
+
+        return lambda: clock.run(play())
+
+    return decorate
