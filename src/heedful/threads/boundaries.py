@@ -4,12 +4,17 @@ Most messages are follow-ups, and length does not tell them apart. So several we
 whether the message's terms come from the conversation so far, whether it points back ("it", "still") or stands alone,
 how the last turn ended, how long the person was silent, and whether the work that followed touched the same files.
 A sum near zero marks the thread's identity as doubtful.
+
+The weights were set by judgment, then moved a little by a logistic fit to labelled transcripts. A freer fit did worse
+on repositories that it had not seen.
 """
 
+import re
 from collections.abc import Sequence
 from math import log10
 
 from heedful.threads import cues
+from heedful.threads.cues import plain
 from heedful.threads.endings import closing_question
 from heedful.threads.turns import Turn
 from heedful.threads.wording import Wording, share
@@ -17,73 +22,119 @@ from heedful.threads.wording import Wording, share
 DOUBTFUL_BELOW = 1.0
 
 WEIGHTS = {
-    "always": -0.2,
+    "always": -0.5,
     # The message
-    "task": 1.0,
+    "task": 0.7,
     "substance": 1.0,
     "terse": -1.0,
-    "reacts": -1.6,
-    "points_back": -1.0,
-    "turns_away": 1.5,
+    "reacts": -1.4,
+    "adds": -0.4,
+    "points_back": -0.7,
+    "turns_away": 1.2,
     "pasted": -0.7,
-    "slash": 1.0,
+    "git_talk": -0.5,
+    "question": 0.2,
+    "slash": 0.9,
+    "afresh": 1.6,
     "link": 1.0,
     # Its terms
-    "echoes_turn": -1.5,
-    "echoes_thread": -1.0,
-    "fresh": 1.0,
-    # The turn before
-    "cut_short": -1.2,
-    "asked": -0.6,
-    "shipped": 1.0,
-    "silence": 0.6,
+    "echoes_turn": -0.9,
+    "echoes_thread": -0.6,
+    "alone": 0.7,
+    "alone_task": 1.8,
+    # The thread so far
+    "cut_short": -1.6,
+    "asked": -1.0,
+    "clarifying": -0.8,
+    "shipped": 1.1,
+    "only_talk": -0.4,
+    "long_thread": -0.5,
+    "silence": 0.3,
     # The work that followed
     "same_files": -1.2,
-    "other_files": 0.6,
+    "other_files": 0.5,
+    "same_names": -0.4,
+    "other_names": 0.6,
     "no_work": -0.5,
+    "explored": 0.5,
+    "planned": 1.0,
+    "would_reopen": 0.6,
 }
 
+_REPLY_CHARS = 700
+_STEERING_S = 1_800
+_NAME = re.compile(r"`([\w./-]{4,60})[(`]")
 
-def signs(turn: Turn, said: Wording, earlier: Sequence[Turn]) -> dict[str, float]:
-    """Each sign's strength, given the turns of the thread that the message may belong to."""
-    before, recent, text = earlier[-1], earlier[-6:], turn.message.text
+
+def novelty(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> float:
+    """Above zero, the message begins a thread. `earlier` holds the turns of the thread that it may belong to."""
+    return sum(WEIGHTS[name] * strength for name, strength in signs(turn, said, earlier, is_last).items())
+
+
+def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> dict[str, float]:
+    """Each sign's strength, from 0 to 1."""
+    before, recent, message = earlier[-1], earlier[-6:], turn.message
     last_words = _words_of(before)
     all_words = " ".join([last_words, *map(_words_of, recent[:-1]), earlier[0].message.text[:2000].lower()])
     echo = share(said.terms, all_words)
+    names = _NAME.findall(turn.reply[-_REPLY_CHARS:].lower())
+    names_echo = share(names, all_words)
+
     edited = {file for past in earlier[-12:] for file in past.edited}
-    touched = turn.edited or turn.read
     known = edited.union(*(past.read for past in recent))
-    opening = " ".join(said.words.split(" ", 14)[:14])[:90] + " "
-    silence_s = turn.message.time - before.time
+    touched = turn.edited or turn.read
+    same_files = not edited.isdisjoint(turn.edited)
+
+    words = said.bare.split(" ", 13)
+    opening = " ".join(words if len(words) <= 13 else words[:6])[:80].rstrip() + " "
+    reacts = any(cue.open(start) for cue in (cues.REACTS, cues.YES) for start in (said.words, said.bare))
+    adds = cues.ADDS.open(said.bare)
+    points_back = cues.POINTS_BACK.occur(opening)
+    alone = bool(said.terms) and echo < 0.34 and not (reacts or points_back or said.pasted)
+    # An interruption is mostly steering, unless what follows has nothing at all to do with what was cut short.
+    unrelated = alone and not echo and not adds and len(said.terms) > 1 and known.isdisjoint(touched)
+    delivered = before.last in ("reply", "commit")
+    question = closing_question(before.reply)
+    invites = bool(question) and cues.INVITES.occur(plain(question))
+    silence_s = message.time - before.time
     return {
         "always": 1,
         "task": said.task,
         "substance": min(len(said.terms), 8) / 8,
         "terse": len(said.terms) < 2,
-        "reacts": any(c.open(w) for c in (cues.REACTS, cues.YES) for w in (said.words, said.bare)),
-        "points_back": cues.POINTS_BACK.occur(opening),
-        "turns_away": cues.TURNS_AWAY.occur(opening[:30]),
+        "reacts": reacts,
+        "adds": adds,
+        "points_back": points_back,
+        "turns_away": cues.TURNS_AWAY.occur(said.words[:32]),
         "pasted": said.pasted,
-        "slash": turn.message.via == "slash",
-        "link": "://" in text[:200] and not said.pasted and "localhost" not in text[:200],
+        "git_talk": cues.CHORE.open(said.bare),
+        "question": said.question,
+        "slash": message.via == "slash",
+        "afresh": message.via == "afresh",
+        "link": "://" in message.text[:200] and not said.pasted and "localhost" not in message.text[:200],
         "echoes_turn": share(said.terms, last_words),
         "echoes_thread": echo,
-        "fresh": len(said.terms) >= 2 and echo < 0.26,
-        "cut_short": before.last != "reply" and before.last != "commit",
-        "asked": before.last == "question" or bool(closing_question(before.reply)),
-        "shipped": bool(before.commit) or any("git push" in c or "pr create" in c for c in before.commands),
-        "silence": min(max(log10(max(silence_s, 1) / 120), 0), 2),
-        "same_files": bool(turn.edited) and not edited.isdisjoint(turn.edited),
+        "alone": alone and len(said.terms) > 1,
+        "alone_task": alone and said.task,
+        "cut_short": not delivered and not unrelated and silence_s < _STEERING_S,
+        "asked": before.last == "question" or (bool(question) and not invites),
+        "clarifying": bool(question) and not before.edited and cues.CHOICES.open(plain(question)) and not invites,
+        "shipped": bool(before.commit) or before.shipped,
+        "only_talk": before.last == "reply" and not before.worked and not unrelated,
+        "long_thread": min(len(earlier) - 1, 6) / 6,
+        "silence": min(max(log10(max(silence_s, 1) / 120), 0), 3),
+        "same_files": same_files,
         "other_files": bool(touched) and bool(known) and known.isdisjoint(touched),
-        "no_work": turn.last == "reply" and not turn.worked and bool(earlier[0].worked or before.worked),
+        "same_names": names_echo,
+        "other_names": len(names) > 1 and names_echo < 0.2,
+        "no_work": turn.last == "reply" and not turn.worked and (earlier[0].worked or before.worked) and not unrelated,
+        "explored": min(len(turn.read), 4) / 4,
+        "planned": bool(turn.plan) and not before.plan,
+        # Wrongly reopening delivered work under its old ask misleads more than wrongly listing a follow-up.
+        "would_reopen": is_last and delivered and turn.last != "reply",
     }
-
-
-def novelty(turn: Turn, said: Wording, earlier: Sequence[Turn]) -> float:
-    """Above zero, the message begins a thread."""
-    return sum(WEIGHTS[name] * strength for name, strength in signs(turn, said, earlier).items())
 
 
 def _words_of(turn: Turn) -> str:
     names = (file[-40:] for file in turn.edited[:20])
-    return " ".join([turn.message.text[:1500], turn.reply, turn.detail, *names]).lower()
+    return " ".join([turn.message.text[:1500], turn.reply[-_REPLY_CHARS:], turn.detail, *names]).lower()

@@ -23,14 +23,14 @@ def plain(text: str) -> str:
 class Cues:
     def __init__(self, phrases: str) -> None:
         every = sorted((phrase.strip() for phrase in phrases.split(",")), key=len, reverse=True)
-        self._all = frozenset(every)
+        self.phrases = frozenset(every)
         self._starts = tuple(f" {phrase}" if unspaced(phrase) else f" {phrase} " for phrase in every)
         self._ends = tuple(f"{phrase} " if unspaced(phrase) else f" {phrase} " for phrase in every)
-        self._phrases = tuple(f" {phrase} " for phrase in every if " " in phrase and not unspaced(phrase))
+        self._several = tuple(f" {phrase} " for phrase in every if " " in phrase and not unspaced(phrase))
         self._unspaced = tuple(filter(unspaced, every))
 
     def are(self, text: str) -> bool:
-        return text.strip() in self._all
+        return text.strip() in self.phrases
 
     def open(self, text: str) -> bool:
         return text.startswith(self._starts)
@@ -40,8 +40,8 @@ class Cues:
 
     def occur(self, text: str) -> bool:
         return (
-            not self._all.isdisjoint(text.split())
-            or any(map(text.__contains__, self._phrases))
+            not self.phrases.isdisjoint(text.split())
+            or any(map(text.__contains__, self._several))
             or (not text.isascii() and any(map(text.__contains__, self._unspaced)))
         )
 
@@ -109,17 +109,19 @@ PARK_NAMED = Cues("park the, shelve the, hold off on, postpone the, 搁置")
 DONE_NAMED = Cues("is done, is finished, is fixed, are done, ist erledigt, está pronto, está listo, 完成了, は完了")
 
 REACTS = Cues("""
-    no, nope, nah, not, but, and, or, also, wait, hmm, hm, huh, actually, instead, rather, still, again, why, sorry,
-    stop, dont, do not, maybe, only, same, what about, how about, what if, i mean, i meant, you, are you, did you,
-    pero, y, también, tampoco, espera, não, nao, mas, e, também, ainda, non, mais, et, aussi, attends, nein, aber, und,
-    auch, doch, nicht, warte, нет, но, и, а, ещё, еще, не, стоп, 不, 但, 还是, 还有, 而且, 也, 等等, 没有, 再, 你,
-    为什么, いや, いいえ, でも, あと, まだ, やっぱり, やはり, 違う, ちなみに, 아니, 근데, 그리고, 아직
+    no, nope, nah, not, but, or, wait, hmm, hm, huh, actually, instead, rather, still, again, why, sorry, stop, dont,
+    do not, maybe, only, same, what about, how about, what if, i mean, i meant, you, are you, did you, pero, tampoco,
+    espera, não, nao, mas, ainda, non, mais, attends, nein, aber, doch, nicht, warte, нет, но, а, не, стоп, 不, 但,
+    还是, 等等, 没有, 你, 为什么, いや, いいえ, でも, まだ, やっぱり, やはり, 違う, 아니, 근데, 아직
+""")
+ADDS = Cues("""
+    and, also, y, también, e, também, et, aussi, und, auch, и, ещё, еще, 还有, 而且, 也, 再, あと, ちなみに, 그리고
 """)
 POINTS_BACK = Cues("""
-    it, its, this, that, thats, these, those, them, they, there, both, above, instead, too, still, again, yet, anymore,
-    same, eso, esto, ese, esa, todavía, sigue, isso, isto, esse, essa, disso, ainda, ça, cela, ceci, encore, toujours,
-    dies, damit, davon, dazu, noch, nochmal, это, этот, его, их, там, снова, 这, 這, 那个, 它, 上面, 刚才, 还是, 仍然,
-    依然, これ, それ, この, その, そう, さっき, 上記, まだ, 이거, 그거, 이것, 그것, 아직
+    it, its, this, that, thats, these, those, them, they, both, above, instead, too, still, again, yet, anymore, same,
+    eso, esto, ese, esa, todavía, sigue, isso, isto, esse, essa, disso, ainda, ça, cela, ceci, encore, toujours, dies,
+    damit, davon, dazu, noch, nochmal, это, этот, его, их, там, снова, 这, 這, 那个, 它, 上面, 刚才, 还是, 仍然, 依然,
+    これ, それ, この, その, そう, さっき, 上記, まだ, 이거, 그거, 이것, 그것, 아직
 """)
 TURNS_AWAY = Cues("""
     next, another, new task, new feature, separately, unrelated, one more thing, by the way, btw, different topic,
@@ -144,10 +146,12 @@ READS = Cues("""
     检查, 解释, 看看, 审查, レビュー, 調査, 説明, 確認, 教えて, 리뷰, 설명
 """)
 CHORE = Cues("""
-    commit, commits, push, pr, pull request, merge, amend, ship, stage, squash, pull, main, master, branch, commite,
-    commita, committe, pushe, коммит, закоммить, запушь, 提交, 推送, 合并, コミット, プッシュ, マージ, プルリク, 커밋,
-    푸시
+    commit, push, merge, amend, ship, stage, squash, pull in, pull from, git pull, to main, to master, a pr, new pr,
+    open pr, create pr, make pr, pr it, pr up, a pull request, commite, commita, committe, pushe, um pr, un pr,
+    einen pr, коммит, закоммить, запушь, 提交, 推送, 合并, コミット, プッシュ, マージ, 커밋, 푸시
 """)
+LEAVES = Cues("back to main, back to master, pull in, pull from, git pull")
+CHORE_WORDS = Cues("create, open, branch, changes, change, everything, pr, main, master, latest, git, request, pull")
 ASKS = Cues("""
     what, whats, why, how, where, when, which, who, is, are, does, do i, do we, do you, did, should, explain, tell me,
     qué, cómo, por qué, cuál, o que, como, por que, qual, pourquoi, comment, quel, was, wie, warum, welche, что, как,

@@ -25,8 +25,8 @@ class Ending(NamedTuple):
     doubtful: bool = False
 
 
-def ending_of(turn: Turn, *, wants_change: bool, moved_on: bool) -> Ending:
-    """`moved_on` says that the person's next message in the session was about something else."""
+def ending_of(turn: Turn, *, wants: str, moved_on: bool) -> Ending:
+    """`wants` is as in `Wording`. `moved_on` says that the person went on to something else."""
     if turn.plan in ("plan", "plan_cancelled"):
         return Ending(turn.plan)
     if turn.last == "message":
@@ -37,13 +37,15 @@ def ending_of(turn: Turn, *, wants_change: bool, moved_on: bool) -> Ending:
         return Ending("commit_failed")
     if turn.last != "reply" and not (turn.commit and (turn.last == "commit" or moved_on)):
         return Ending("working")
-    if turn.checklist:
+    if turn.checklist and not (
+        moved_on and len(turn.reply) >= _NARRATION_CHARS
+    ):  # A full report outranks a stale list.
         return Ending("checklist", turn.checklist.replace("\n", "; "), doubtful=True)
-    if turn.last == "reply" and (handed_back := _handed_back(turn, wants_change, moved_on)):
+    if turn.last == "reply" and (handed_back := _handed_back(turn, wants, moved_on)):
         return handed_back
     if turn.commit:
         return Ending("committed", turn.commit.text)
-    return Ending("delivered" if turn.edited else "answered", doubtful=not turn.edited and wants_change)
+    return Ending("delivered" if turn.edited else "answered", doubtful=not turn.edited and wants == "change")
 
 
 def closing_question(reply: str) -> str:
@@ -65,12 +67,12 @@ def _sentences(text: str) -> list[str]:
     return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip(" *_\t\r"))]
 
 
-def _handed_back(turn: Turn, wants_change: bool, moved_on: bool) -> Ending | None:
+def _handed_back(turn: Turn, wants: str, moved_on: bool) -> Ending | None:
     closing = _sentences(turn.reply[-_CLOSING_CHARS:])[-2:]
     if not closing:
         return None
     last, end = plain(closing[-1]), plain(" ".join(closing))
-    changed = bool(turn.edited or turn.commit)
+    changed, wants_change = bool(turn.edited or turn.commit or turn.shipped), wants == "change"
     if turn.background and not moved_on and ("agent" in turn.background or cues.WAITS.occur(end)):
         return Ending("background", doubtful=True)
 
@@ -82,7 +84,7 @@ def _handed_back(turn: Turn, wants_change: bool, moved_on: bool) -> Ending | Non
         elif offer:
             blocks = wants_change and not changed
         else:
-            blocks = not turn.commit and (wants_change or cues.CHOICES.occur(asked))
+            blocks = not turn.commit and (wants != "answer" or not turn.worked or cues.CHOICES.occur(asked))
         return Ending("question", question, doubtful=True) if blocks else None
 
     intends = cues.INTENDS.open(cues.LEAD_IN.after(last)) or cues.INTENDED.close(last)

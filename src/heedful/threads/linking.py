@@ -34,9 +34,11 @@ def link(threads: Iterable[Thread], facts: Iterable[Record]) -> list[Thread]:
 
 def _across_sessions(threads: Iterable[Thread]) -> list[Thread]:
     history: list[Thread] = []
-    places: dict[str, int] = {}
+    places: dict[object, int] = {}
     for thread in sorted(threads, key=attrgetter("started")):
-        at = places.get(thread.key)  # A fork copies the threads that came before it.
+        # A fork copies the threads that came before it, with their keys or at least with their times.
+        moment = (thread.started, thread.messages[0][2]) if thread.started > 1 else thread.key
+        at = places.get(thread.key, places.get(moment))
         if at is None and thread.leans:
             at = _continued(thread, history)
             if at is not None and thread.leans in ("done", "park", "drop"):
@@ -45,9 +47,9 @@ def _across_sessions(threads: Iterable[Thread]) -> list[Thread]:
                 thread = thread._replace(ending=history[at].ending, detail=history[at].detail)
         if at is not None:
             history[at] = _joined(history[at], thread)
-            places[thread.key] = at
+            places[thread.key] = places[moment] = at
         elif not _says_nothing(thread):
-            places[thread.key] = len(history)
+            places[thread.key] = places[moment] = len(history)
             history.append(thread)
     return history
 

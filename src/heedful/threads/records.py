@@ -21,7 +21,7 @@ Kind = (
         "summary",  # an agent's account of history that the log no longer holds
         "reply",  # the agent's answer
         "progress",  # the agent's words on the way to an answer
-        "tool",  # any other work; `text` is the command and `files` are those it read
+        "tool",  # any other work; `files` are those it read
         "edit",
         "commit",  # `text` is its hash. With no session in the log, it was found in git
         "commit_failed",
@@ -30,7 +30,7 @@ Kind = (
         "plan_approved",
         "plan_cancelled",
         "checklist",  # `text` holds the items that are left, one a line
-        "background",  # `text` names the jobs that now run in the background, one a line
+        "background",  # `text` says what now runs in the background: `agent`, `command`, or nothing
         "interrupt",
         "error",
         "uncommitted",  # git's word on which `files` differ from the last commit, in the checkout at `cwd`
@@ -59,8 +59,10 @@ class Record(NamedTuple):
     """A message's number: its line in a transcript, or its id in a chat."""
     files: tuple[str, ...] = ()
     via: str = ""
-    """A message that was not simply typed came `queued` mid-turn, as `feedback` on a refusal, as a `slash` command or
-    as a plan's `handoff`. A commit that only git can settle is `unconfirmed`; one that git reported is via `git`.
+    """A message that was not simply typed came `queued` mid-turn, as `feedback` on a refusal, as a `slash` command,
+    as a plan's `handoff`, or `afresh` after the person left or cleared the session.
+    A tool call `ships` work (a push, a pull request) or only `looks` at git.
+    A commit that only git can settle is `unconfirmed`; one that git reported is via `git`.
     A mark that is a verdict is via `model`, and one that heedful observed is via `seen`."""
     agent: str = ""
     cwd: str = ""

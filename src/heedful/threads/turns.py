@@ -4,7 +4,6 @@ from heedful.threads.records import Record
 
 _REMEMBERED = 40
 _REPLY_CHARS = 2_000
-_LOOKING = ("git status", "git log", "git show", "git diff")
 
 
 def clipped(reply: str) -> str:
@@ -17,11 +16,11 @@ def clipped(reply: str) -> str:
 
 class Turn:
     __slots__ = (
-        *("background", "checklist", "claim", "commands", "commit", "commit_failed", "detail", "edited", "last"),
-        *("hashes", "message", "plan", "read", "reply", "summary", "time", "worked"),
+        *("background", "checklist", "claim", "commit", "commit_failed", "detail", "edited", "last"),
+        *("hashes", "message", "plan", "read", "reply", "shipped", "summary", "time", "worked"),
     )
 
-    def __init__(self, message: Record, summary: Record | None = None) -> None:
+    def __init__(self, message: Record, summary: Record | None = None, background: str = "") -> None:
         self.message = message
         self.summary = summary
         self.time = message.time
@@ -30,7 +29,8 @@ class Turn:
         self.detail = ""
         self.reply = ""
         self.worked = False
-        self.commands: tuple[str, ...] = ()
+        self.shipped = False
+        """It pushed, opened a pull request or went back to the main branch, as people do between pieces of work."""
         self.read: tuple[str, ...] = ()
         self.edited: tuple[str, ...] = ()
         self.commit: Record | None = None
@@ -41,7 +41,7 @@ class Turn:
         self.plan = ""
         """The last thing that happened to a plan, unless edits followed."""
         self.checklist = ""
-        self.background = ""
+        self.background = background
 
     def add(self, record: Record) -> None:
         kind, before, self.time = record.kind, self.time, max(self.time, record.time)
@@ -59,15 +59,14 @@ class Turn:
             self.plan = kind
         elif kind != "interrupt":
             self._work(record, before)
-            if kind == "tool" and self.last == "commit" and record.text.startswith(_LOOKING):
+            if kind == "tool" and self.last == "commit" and record.via == "looks":
                 return
         self.last = kind
 
     def _work(self, record: Record, before: float) -> None:
         self.worked = True
         if record.kind == "tool":
-            if record.text and len(self.commands) < _REMEMBERED:
-                self.commands += (record.text,)
+            self.shipped = self.shipped or record.via == "ships"
             if len(self.read) < _REMEMBERED:
                 self.read += record.files
         elif record.kind == "edit":

@@ -34,7 +34,8 @@ class Session:
             if record.text.strip():
                 self._messages += 1
                 key = record.key or f"{record.session}:{record.line or -self._messages}"
-                turns.append(Turn(record._replace(key=key, text=mask(record.text.strip())), self._summary))
+                jobs = "earlier" if turns and turns[-1].background else ""
+                turns.append(Turn(record._replace(key=key, text=mask(record.text.strip())), self._summary, jobs))
                 self._summary = None
         elif record.kind == "summary":
             if not turns:
@@ -60,7 +61,7 @@ class Session:
     def threads(self) -> list[Thread]:
         drafts: list[_Draft] = []  # The one last spoken in comes last.
         for turn in self._turns:
-            _place(turn, Wording(turn.message.text), drafts)
+            _place(turn, Wording(turn.message.text), drafts, turn is self._turns[-1])
         # What was asked mid-turn and what was under way then end together.
         shared: dict[Turn, Turn] = {}
         for turn, following in zip(reversed(self._turns[:-1]), reversed(self._turns), strict=False):
@@ -70,25 +71,25 @@ class Session:
 
 
 class _Draft:
-    __slots__ = ("doubtful", "leans", "roles", "signal", "terms", "turns", "wants_change")
+    __slots__ = ("doubtful", "leans", "roles", "signal", "task", "terms", "turns", "wants")
 
     def __init__(self, said: Wording, leans: str = "", doubtful: bool = False) -> None:
         self.turns: list[Turn] = []
         self.roles: list[str] = []
         self.terms = " ".join(said.terms[:24])
+        self.task = said.task
         self.leans = leans
         self.doubtful = doubtful
-        self.wants_change = False
+        self.wants = ""
         self.signal = ""
 
     def add(self, turn: Turn, said: Wording) -> None:
         self.turns.append(turn)
-        self.roles.append(said.signal or ("chore" if said.chore else "question" if said.question else ""))
+        leaves = said.chore and cues.LEAVES.occur(said.words)
+        self.roles.append(said.signal or ("leaves" if leaves else "question" if said.question else ""))
         self.signal = ""
         if not said.signal and not said.chore:
-            reading = said.question or cues.READS.occur(said.bare[:60])
-            troubled = said.pasted or cues.TROUBLE.occur(said.words)
-            self.wants_change = troubled or not reading
+            self.wants = said.wants or self.wants
 
     def finish(self, shared: dict[Turn, Turn], *, moved_on: bool) -> Thread:
         first, last = self.turns[0], self.turns[-1]
@@ -145,10 +146,10 @@ class _Draft:
             and not turn.commit_failed
         ):
             moved_on = True  # The person answered whatever it asked.
-        ending = ending_of(turn, wants_change=self.wants_change, moved_on=moved_on)
+        ending = ending_of(turn, wants=self.wants, moved_on=moved_on)
         # An answer to a side question, or a change of branch, does not finish work that was cut off.
-        aside = role == "chore" or (role == "question" and not turn.worked) or before.name.startswith("plan")
-        was_begun = before.name != "interrupt" or any(past.edited for past in self.turns)
+        aside = role == "leaves" or (role == "question" and not turn.worked) or before.name.startswith("plan")
+        was_begun = before.name != "interrupt" or self.task or any(past.edited for past in self.turns)
         if ending.name == "answered" and aside and before.name in _STICKY and was_begun:
             return before._replace(doubtful=True)
         return ending
@@ -158,7 +159,7 @@ class _Draft:
         return bool(closing_question(self.turns[at - 1].reply))
 
 
-def _place(turn: Turn, said: Wording, drafts: list[_Draft]) -> None:
+def _place(turn: Turn, said: Wording, drafts: list[_Draft], is_last: bool) -> None:
     """Add a turn to the thread that it belongs to, which becomes the last."""
     draft = _known_owner(turn, said, drafts)
     if draft and said.named in ("done", "park", "drop"):
@@ -169,7 +170,7 @@ def _place(turn: Turn, said: Wording, drafts: list[_Draft]) -> None:
         draft = _Draft(said, _leaning(turn, said))
     elif not draft:
         current = drafts[-1]
-        score = 9.0 if turn.message.via == "handoff" else novelty(turn, said, current.turns)
+        score = 9.0 if turn.message.via == "handoff" else novelty(turn, said, current.turns, is_last)
         if current.leans in ("resume", "chore") and len(said.terms) > 3 and not current.turns[0].worked:
             score = max(score, DOUBTFUL_BELOW)
         if said.lead in ("park", "drop") and said.task:

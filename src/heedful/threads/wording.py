@@ -13,6 +13,7 @@ _ATTACHED = re.compile(r"\[(?:Image|Pasted)[^\]\n]{0,200}\]|https?://(?:[^\s/]+/
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Negated ranges compile many times faster than the ranges of ideographs themselves.
 _SCRIPT_RUN = re.compile(r"[\x21-\u052f]+|[\u3041-\u309f]+|[\u30a0-\u30ff]+|[^\x00-\u052f\u3041-\u30ff]+")
+_NO_TOPIC = (cues.STOPWORDS | cues.TASK.phrases | cues.READS.phrases) - {"review", "audit", "rebase", "deploy", "build"}
 
 
 def terms_of(text: str) -> list[str]:
@@ -21,13 +22,13 @@ def terms_of(text: str) -> list[str]:
     terms = []
     for word in words.split() if words.isascii() else _SCRIPT_RUN.findall(words):
         if not cues.unspaced(word):
-            if (len(word) > 2 or (len(word) == 2 and word.isdigit())) and word not in cues.STOPWORDS:
+            if (len(word) > 2 or (word.isdigit())) and word not in _NO_TOPIC:
                 terms.append(word.removesuffix("s")[:_STEM_CHARS])
         elif "\u30a0" <= word[0] <= "\u30ff":  # Katakana spells one loanword.
             terms.append(word[:_STEM_CHARS])
         elif word[0] > "\u30ff":  # Hiragana is grammar.
             starts = range(1) if word[0] >= "\uac00" else range(len(word) - 1)
-            terms += [pair for at in starts if (pair := word[at : at + 2]) not in cues.STOPWORDS]
+            terms += [pair for at in starts if (pair := word[at : at + 2]) not in _NO_TOPIC]
     return list(dict.fromkeys(terms))
 
 
@@ -39,7 +40,7 @@ def share(terms: list[str], text: str) -> float:
 class Wording:
     """One message, as far as its words go."""
 
-    __slots__ = ("bare", "chore", "lead", "named", "pasted", "question", "signal", "task", "terms", "words")
+    __slots__ = ("bare", "chore", "lead", "named", "pasted", "question", "signal", "task", "terms", "wants", "words")
 
     def __init__(self, text: str) -> None:
         start = _ATTACHED.sub(" ", text[:_READ_CHARS]).strip()
@@ -55,7 +56,11 @@ class Wording:
             "?" in start or "？" in start or cues.ASKS.open(opening) or cues.ASKED.close(self.words)
         )
         self.pasted = text.count("\n") > 1 and not self.task and sum(map(start.count, "/:=[($")) * 30 > len(start)
-        self.chore = len(start) < 200 and cues.CHORE.occur(self.words) and self._few_terms_besides(cues.CHORE)
+        self.chore = len(start) < 200 and cues.CHORE.occur(self.words) and self._little_else()
+        troubled = self.pasted or cues.TROUBLE.occur(self.words)
+        reads = cues.READS.open(opening) or (unspaced and cues.READS.occur(self.bare))
+        self.wants = "answer" if reads else "change" if troubled or requested else "answer" if self.question else ""
+        """What would satisfy it, if that is clear."""
 
         clauses = [words for part in _CLAUSE_END.split(start[: 2 * _SIGNAL_CHARS]) if (words := plain(part)).strip()]
         signals = [_signal(clause) for clause in clauses[:5]]
@@ -70,11 +75,13 @@ class Wording:
         self.named = "" if whole else self._named(len(text) <= _SIGNAL_CHARS and not self.question)
         """A signal about a thread that the terms name: "forget about the cache"."""
 
-    def _few_terms_besides(self, known: cues.Cues) -> bool:
+    def _little_else(self) -> bool:
         if not self.words.isascii() and any(map(cues.unspaced, self.words)):
             return len(self.words) < 24
-        others = [w for w in self.words.split() if len(w) > 2 and w not in cues.STOPWORDS and not known.are(w)]
-        return len(others) <= (1 if self.task else 3)
+        words = (word for word in self.words.split() if len(word) > 2 and word not in cues.STOPWORDS)
+        others = [word for word in words if not (cues.CHORE.are(word) or cues.CHORE_WORDS.are(word))]
+        # "commit the parser fix" is a chore, and "fix the commit hook" is not.
+        return len(others) <= (3 if cues.CHORE.open(self.bare) else 0 if self.task or self.question else 2)
 
     def _named(self, terse: bool) -> str:
         if cues.RESUME.open(self.bare) and not self.chore:

@@ -5,9 +5,9 @@ import os
 import sys
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-import heedful
 from heedful.home import home, private_folder
 
 
@@ -57,6 +57,7 @@ def private(path: str, flags: int) -> int:
 @cache
 def _code_stamp() -> tuple[str, int]:
     """Any change to the code that made an entry voids it."""
-    folders = (f"{heedful.__path__[0]}/{name}" for name in ("threads", "transcripts", "transcripts/readers"))
+    here = Path(__file__).parent
+    folders = (here, here / "readers", here.parent / "threads")
     files = (entry.stat() for folder in folders for entry in os.scandir(folder) if entry.name.endswith(".py"))
     return sys.version, sum(file.st_mtime_ns + file.st_size for file in files)

@@ -71,17 +71,21 @@ class _Reader:
         self.anchors: dict[str, str] = {}
         """The conversation row that each recent bookkeeping row hangs from."""
         self.tip = ""
+        self.chained = False
+        """Whether rows name their parents at all. If not, sharing one proves nothing."""
         self.rewound: tuple[str, int, list[Record]] | None = None
         self.keys: set[str] = set()
         self.tasks: dict[str, tuple[str, str]] = {}
         self.jobs: dict[str, str] = {}
         self.own_command = ""
+        self.afresh = False
 
     def conversation(self, kind: str, row: Row) -> None:
         log, message = self.log, row.get("message")
         log.stamp = row.get("timestamp")
         log.cwd = string(row.get("cwd")) or log.cwd
         log.session = log.session or string(row.get("sessionId"))
+        self.chained = self.chained or (bool(self.tip) and self._parent(row) == self.tip)
         if self.rewound and self._parent(row) == self.rewound[0]:
             self._restore(*self.rewound[1:])
         content = message.get("content") if isinstance(message, dict) else message
@@ -190,9 +194,9 @@ class _Reader:
         log.result(call_id, output, failed)
         if failed and output.startswith(_REFUSED):
             _, said, words = output.partition("the user said:\n")
-            if said:
+            if said and not words.startswith("The user "):  # That would be a menu's choice, in the program's words.
                 log.message(words.partition("\n\nNote: The user's next message")[0], _key(row), "feedback")
-            else:
+            elif not said:
                 log.add("interrupt")
 
     def _user(self, row: Row, text: str, content: object) -> None:
@@ -219,6 +223,7 @@ class _Reader:
             text, via = f"/{name} {_tagged(text, 'command-args')}".strip(), "slash"
             queued = self._take(text)
             if name in _BUILT_IN or text == "/plan":
+                self.afresh = self.afresh or name in ("exit", "quit", "clear", "compact", "plan")
                 return
         elif text.startswith(_HANDOFF):
             transcript = re.search(r"([\w-]{1,80})\.jsonl", text[-1500:].rpartition("transcript")[2] or text[-300:])
@@ -239,18 +244,19 @@ class _Reader:
         self.queue = deque(waiting for waiting in self.queue if waiting.text not in text)
         self.deliver_queue()
         self.absorbed.clear()
-        if queued and log.answered:  # It was typed then. In print mode, every prompt passes through the queue.
-            log.line, key = queued.line, queued.key or key
+        if queued:  # It may have been listed while it waited, and its id must not change.
+            key = queued.key or key
         log.flush()
-        if "parentUuid" in row and not queued:
-            key = self._rewind(self._parent(row), text) or key
+        if "parentUuid" in row:
+            key = self._rewind(self._parent(row) or string(row.get("sessionId")), text) or key
         self.tasks = {number: task for number, task in self.tasks.items() if task[1] != "completed"}
-        log.message(text, key, via, origin)
+        log.message(text, key, via or "afresh" * self.afresh, origin)
+        self.afresh = False
 
     def _rewind(self, parent: str, text: str) -> str:
         """Drop the branch that this prompt replaces. One that was only reworded keeps its line, and gives its key."""
         log, at = self.log, self.asked_under.get(parent)
-        if at is None or at >= len(log.records) or (not parent and not self.tip):
+        if at is None or at >= len(log.records) or not self.chained:
             self.asked_under[parent] = len(log.records)
             return ""
         dead = log.records[at:]

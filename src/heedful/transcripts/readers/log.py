@@ -93,7 +93,7 @@ class Log:
         self._time = 0.0
         self._work: Kind | None = None
         self._work_stamp: Any = None
-        self._progress = self._command = ""
+        self._progress = self._purpose = ""
         self._read: list[str] = []
         self._edited: dict[str, None] = {}
 
@@ -146,10 +146,12 @@ class Log:
             self.add("question", string(first.get("question")))
             self._calls[call_id] = name, {}
         else:
+            command = shell.script(arguments.get("command") or arguments.get("cmd")) if name in SHELLS else ""
+            purpose = shell.purpose(command) if command else ""
+            if self._purpose != "ships" and (purpose != "looks" or not self._work):
+                self._purpose = purpose
             self._working("tool")
-            if name in SHELLS:
-                command = shell.script(arguments.get("command") or arguments.get("cmd"))
-                self._command = command if "git " in command or not self._command else self._command
+            if command:
                 if shell.may_matter(command):
                     self._calls[call_id] = "shell", {"command": command, "cwd": arguments.get("workdir")}
             elif name in _EDITORS:
@@ -212,11 +214,9 @@ class Log:
             self._append("edit", files=tuple(self._edited))
         if self._progress and last == "progress":
             self._append("progress", clipped(self._progress))
-        if self._command or self._read or last == "tool":
-            self._append("tool", self._command[:200], files=self._paths(self._read))
-        elif last == "progress" and not self._progress:
-            self._append("tool")
-        self.stamp, self._progress, self._command, self._read, self._edited = now, "", "", [], {}
+        if self._purpose == "ships" or self._read or last == "tool" or not (self._edited or self._progress):
+            self._append("tool", via=self._purpose, files=self._paths(self._read))
+        self.stamp, self._progress, self._purpose, self._read, self._edited = now, "", "", [], {}
 
     def finish(self) -> None:
         self.flush()

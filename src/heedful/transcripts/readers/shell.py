@@ -20,6 +20,8 @@ _SHELLS = ("bash", "sh", "zsh", "dash", "pwsh", "powershell")
 _WRAPPERS = ("env", "sudo", "command", "time", "timeout", "nice", "nohup", "exec", "rtk", "uvx")
 _GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
 _SEQUENCES = ("program", "pipeline", "subshell", "compound_statement", "redirected_statement")
+_SHIPS = ("git push", "pr create", "pr merge", "git pull", "checkout main", "checkout master")
+_LOOKS = ("git status", "git log", "git show", "git diff")
 _SCRATCH = ("/dev/", "/tmp/", "/private/tmp/", "/var/folders/")
 _REDIRECT = re.compile(r">(?<![2=-]>)\s*(?!/dev/|&)[\w./\"']")
 _COMMITTED = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] ", re.MULTILINE)
@@ -55,6 +57,13 @@ def script(command: Any) -> str:
     import shlex
 
     return shlex.join(words)
+
+
+def purpose(command: str) -> str:
+    """A hint that is never a proof, so the text alone will do."""
+    if "git " not in command and "gh " not in command:
+        return ""
+    return "ships" if any(map(command.__contains__, _SHIPS)) else "looks" if command.startswith(_LOOKS) else ""
 
 
 def may_matter(command: str) -> bool:
