@@ -1,0 +1,154 @@
+"""What is set up, what is wrong, and what to do about it. Nothing here calls a model or starts an agent."""
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from heedful import transcripts
+from heedful.assistants import model, runs
+from heedful.assistants.agents import AGENTS, Agent
+from heedful.assistants.files import Settings
+from heedful.assistants.installing import Plan
+from heedful.assistants.parts import Hook
+from heedful.errors import HeedfulError
+from heedful.home import home
+from heedful.minds.choose import open_mind
+from heedful.threads.text import counted
+from heedful.transcripts.projects import project_at
+from heedful.transcripts.sources import find, find_inside
+
+FAULT_DAYS = 7
+_MOST_LISTED = 5
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "note", "problem"]
+    text: str
+    remedy: str = ""
+
+
+def examine(checkout: Path, config: Path | None, now: float) -> Iterator[tuple[str, list[Finding]]]:
+    """Each section's title and findings."""
+    for agent in AGENTS.values():
+        yield agent.title, list(_agent(agent, checkout, now))
+    yield "Logs", list(_logs(checkout))
+    yield "Model", list(_model(config))
+    yield "Data", list(_data())
+
+
+def _agent(agent: Agent, checkout: Path, now: float) -> Iterator[Finding]:
+    if agent.is_here():
+        yield Finding("ok", f"found at {shutil.which(agent.program) or agent.folder()}")
+    plans, readable = [], True
+    for scope in (None, checkout) if checkout != Path.home().resolve() else (None,):
+        try:
+            plans.append(Plan(agent, scope))
+        except HeedfulError as error:
+            readable = False
+            yield Finding("problem", str(error), f"Mend that file, then run `heedful install {agent.name}`.")
+            break
+    if installed := [plan for plan in plans if plan.installed()]:
+        for plan in installed:
+            yield from _installation(plan)
+        ran = runs.last_run(agent.name)
+        if ran is None:
+            yield Finding("note", "the hook has not run yet", f"Start a new {agent.title} session, and look again.")
+        else:
+            yield Finding("ok", f"the hook last ran {_ago(now - ran)}")
+    elif readable and agent.is_here():
+        yield Finding("note", "heedful is not installed in it", f"Run `heedful install {agent.name}`.")
+    elif readable:
+        yield Finding("note", "not found")
+    for fault in [fault for fault in runs.faults(agent.name) if now - fault.time < FAULT_DAYS * 86_400][:_MOST_LISTED]:
+        yield Finding(
+            "problem",
+            f"the hook failed {_ago(now - fault.time)} in {fault.folder}: {fault.reason}",
+            f"Run `heedful hook {agent.name}` in that folder. If it works, this clears; if not, please report it.",
+        )
+
+
+def _installation(plan: Plan) -> Iterator[Finding]:
+    scope, flag = ("this project", " --project") if plan.checkout else ("your user", "")
+    again = f"Run `heedful install {plan.agent.name}{flag}`."
+    for part, file in plan.parts:
+        program = part.program(file)
+        if program is None:
+            yield Finding("problem", f"the {part.name} is missing from {file.path}", again)
+        elif program and not shutil.which(program):
+            yield Finding("problem", f"the {part.name} in {file.path} runs {program}, which is not there", again)
+        else:
+            yield Finding("ok", f"{part.name} for {scope}, in {file.path}")
+            if isinstance(part, Hook) and isinstance(file, Settings) and part.trusted_by_place:
+                yield from _approval(plan.agent, part, file)
+    for objection in plan.objections():
+        yield Finding("problem", objection)
+
+
+def _approval(agent: Agent, hook: Hook, file: Settings) -> Iterator[Finding]:
+    """Codex files each approval under the hook's place, and skips a hook that has none without a word."""
+    config = Settings(agent.folder() / "config.toml")
+    paths = {file.path, file.target, file.path.parent.resolve() / file.path.name}
+    keys = [f"{path}:session_start:{place[2]}:{place[4]}" for place in hook.places(file) for path in paths]
+    states = [("hooks", "state", key) for key in keys if config.get("hooks", "state", key, "trusted_hash")]
+    if not states:
+        yield Finding("problem", "the hook is not approved yet", "Start codex, type /hooks, and trust heedful's.")
+    elif all(config.get(*state, "enabled") is False for state in states):
+        yield Finding("problem", "the hook is switched off", "Start codex, type /hooks, and switch heedful's on.")
+
+
+def _logs(checkout: Path) -> Iterator[Finding]:
+    project = project_at(checkout)
+    counts = Counter(source.agent for source in (*find(None, []), *find_inside(project, [])))
+    for name, count in counts.items():
+        yield Finding("ok", f"{AGENTS[name].title if name in AGENTS else name}: {counted(count, 'session')} in all")
+    if not counts:
+        yield Finding(
+            "note",
+            "no agent's logs were found",
+            "If you moved them, set CLAUDE_CONFIG_DIR, CODEX_HOME, GEMINI_CLI_HOME or XDG_DATA_HOME here too.",
+        )
+    state = transcripts.list_threads(checkout)
+    unfinished = len(state.unfinished()) + state.elided_unfinished
+    yield Finding("ok", f"{counted(unfinished, 'unfinished thread')} in the latest work on {project.root}")
+    for problem in state.problems[:_MOST_LISTED]:
+        yield Finding(
+            "problem", f"cannot read {problem}", "Check its permissions. If its agent is new, upgrade heedful."
+        )
+    if more := state.problems[_MOST_LISTED:]:
+        yield Finding("problem", f"cannot read {len(more)} more", "`heedful threads` names them all.")
+    if not shutil.which("git"):
+        yield Finding("note", "git was not found, so commits made by hand close no thread", "Install git.")
+
+
+def _model(config: Path | None) -> Iterator[Finding]:
+    try:
+        chosen = model.configured(config)
+        if chosen.name:
+            open_mind(chosen.name, chosen.base_url)  # It checks for the key and the library.
+    except HeedfulError as error:
+        yield Finding("problem", str(error))
+        return
+    if chosen.name:
+        yield Finding("ok", chosen.name + (f" at {chosen.base_url}" if chosen.base_url else ""))
+    else:
+        yield Finding(
+            "note", "none found; only the bot and `heedful threads judge` need one", f"To add one, {model.HOW}."
+        )
+
+
+def _data() -> Iterator[Finding]:
+    nearest = next(folder for folder in (home(), *home().parents) if folder.exists())
+    if nearest.is_dir() and os.access(nearest, os.W_OK):
+        yield Finding("ok", str(home()))
+    else:
+        yield Finding("problem", f"cannot write in {home()}", "Set HEEDFUL_HOME to a folder of your own.")
+
+
+def _ago(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{counted(int(seconds // length), unit)} ago"
+    return "just now"

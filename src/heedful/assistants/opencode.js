@@ -1,0 +1,57 @@
+// Written by `heedful install`, and removed by `heedful uninstall`.
+// opencode has no start hook, so this adds heedful's orientation block to each session's system prompt.
+import { execFile } from "node:child_process"
+
+const HEEDFUL = ["heedful"]
+const TIMEOUT_MS = 10_000
+
+// One block a session, so that the provider's prompt cache holds from one request to the next.
+const blocks = new Map()
+const sources = new Map()
+
+function blockFor(session, cwd, source) {
+  if (!blocks.has(session)) blocks.set(session, ask({ session_id: session, cwd, source }).catch(() => ""))
+  return blocks.get(session)
+}
+
+async function ask(input) {
+  const [program, ...words] = [...HEEDFUL, "hook", "opencode"]
+  const output = await new Promise((resolve) => {
+    const child = execFile(program, words, { timeout: TIMEOUT_MS }, (_error, stdout) => resolve(stdout))
+    child.stdin.on("error", () => {}).end(JSON.stringify(input))
+  })
+  return output ? JSON.parse(output).hookSpecificOutput.additionalContext : ""
+}
+
+export default {
+  id: "heedful",
+
+  // opencode 1
+  async server({ directory }) {
+    return {
+      async event({ event: { type, properties } }) {
+        if (type === "session.created") {
+          sources.set(properties.info.id, properties.info.parentID ? "subagent" : "startup")
+        } else if (type === "session.compacted" && sources.get(properties.sessionID) !== "subagent") {
+          sources.set(properties.sessionID, "compact")
+          blocks.delete(properties.sessionID)
+        }
+      },
+      async "experimental.chat.system.transform"({ sessionID }, { system }) {
+        const source = sources.get(sessionID) ?? "resume"
+        if (!sessionID || source === "subagent" || system[0]?.startsWith("You are a title generator")) return
+        const block = await blockFor(sessionID, directory, source)
+        // Some model servers refuse a second system message.
+        if (block) system[0] = system.length ? `${system[0]}\n\n${block}` : block
+      },
+    }
+  },
+
+  // opencode 2
+  async setup({ session, location }) {
+    await session?.hook?.("context", async ({ sessionID, system }) => {
+      const block = await blockFor(sessionID, location?.directory, "startup")
+      if (block) system.push({ type: "text", text: block })
+    })
+  },
+}

@@ -1,0 +1,45 @@
+"""When each agent's hook last ran, and how it failed. Agents hide a hook's stderr, so `heedful doctor` reads these."""
+
+import json
+import os
+from contextlib import suppress
+from typing import NamedTuple
+from zlib import crc32
+
+from heedful.home import home, private_folder
+
+
+class Fault(NamedTuple):
+    time: float
+    folder: str
+    reason: str
+
+
+def note(agent: str, folder: str, fault: str | None) -> None:
+    """A fault stays until the hook next works in the same folder."""
+    with suppress(OSError):
+        notes = private_folder("hooks")
+        (notes / f"{agent}.ran").touch(0o600)
+        path = notes / f"{agent}.{crc32(folder.encode(errors='replace')):08x}.fault"
+        if fault is None:
+            path.unlink(missing_ok=True)
+        else:
+            path.touch(0o600)
+            path.write_text(json.dumps({"version": 1, "folder": folder, "reason": fault}))
+
+
+def last_run(agent: str) -> float | None:
+    try:
+        return os.path.getmtime(home() / "hooks" / f"{agent}.ran")  # noqa: PTH204
+    except OSError:
+        return None
+
+
+def faults(agent: str) -> list[Fault]:
+    """Newest first."""
+    found = []
+    for path in home().glob(f"hooks/{agent}.*.fault"):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            fault = json.loads(path.read_bytes())
+            found.append(Fault(path.stat().st_mtime, str(fault["folder"]), str(fault["reason"])))
+    return sorted(found, reverse=True)

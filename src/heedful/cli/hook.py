@@ -1,0 +1,67 @@
+"""`heedful hook AGENT`. Whatever happens, it ends soon and with status 0: an agent is waiting to start."""
+
+import argparse
+import gc
+import os
+import sys
+import threading
+
+from heedful.assistants import hook, runs
+from heedful.errors import HeedfulError
+
+DEADLINE_S = 5
+"""Half the timeout that agents are given, so the fault is noted before they give up."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    # Not `choices`: argparse would exit with 2, which tells an agent to stop.
+    parser.add_argument("agent", metavar="AGENT", help=", ".join(hook.AGENTS))
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.agent not in hook.AGENTS:
+        print(f"heedful: no agent is called {args.agent!r}; use {', '.join(hook.AGENTS)}", file=sys.stderr)
+        return
+    gc.disable()  # The process is too short-lived to gain from it.
+    folder = ""
+
+    def give_up() -> None:
+        try:
+            _report(args.agent, folder, f"no answer after {DEADLINE_S} s")
+        finally:
+            os._exit(0)
+
+    deadline = threading.Timer(DEADLINE_S, give_up)
+    deadline.daemon = True
+    deadline.start()
+    try:
+        folder = hook.folder_of({})
+        event = hook.read_event(0)
+        folder = hook.folder_of(event)
+        output, problems = hook.answer(event)
+        deadline.cancel()
+        for problem in problems:
+            print(f"heedful: cannot read {problem}", file=sys.stderr)
+        if output:
+            sys.stdout.buffer.write(f"{output}\n".encode(errors="replace"))
+        runs.note(args.agent, folder, None)
+    except Exception as error:
+        deadline.cancel()
+        _report(args.agent, folder, _reason(error))
+
+
+def _reason(error: Exception) -> str:
+    """Another library's message may quote a transcript, so only its kind and place are kept."""
+    if isinstance(error, HeedfulError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror)
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {place.filename}:{place.lineno}"
+
+
+def _report(agent: str, folder: str, reason: str) -> None:
+    print(f"heedful: the hook failed ({reason}); `heedful doctor` has more", file=sys.stderr, flush=True)
+    runs.note(agent, folder, reason)

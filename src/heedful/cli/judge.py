@@ -1,0 +1,69 @@
+"""`heedful threads judge`."""
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Sequence
+
+from heedful import transcripts
+from heedful.assistants import judge, model
+from heedful.errors import HeedfulError
+from heedful.minds import Mind
+from heedful.minds.choose import open_mind
+from heedful.threads import Strand, printable
+from heedful.threads.text import counted
+
+MOST_THREADS = 80
+"""In one run, which bounds its cost at ten model calls."""
+
+
+def run(args: argparse.Namespace) -> int:
+    chosen = model.configured(args.config)
+    if not chosen.name:
+        raise HeedfulError(f"judging needs a model: {model.HOW}")
+    everything = getattr(args, "all", False)
+    cases = list(judge.cases(transcripts.list_threads(everything=everything).threads))
+    if not cases:
+        print("No thread is in doubt, so the model was not asked.")
+        return 0
+    mind = open_mind(chosen.name, chosen.base_url)
+    asked = cases[:MOST_THREADS]
+    where = f" at {chosen.base_url}" if chosen.base_url else ""
+    print(printable(f"Asking {chosen.name}{where} about {counted(len(asked), 'doubtful thread')}."), flush=True)
+    status = asyncio.run(_judge(mind, asked, chosen.timeout_s, everything))
+    if left := len(cases) - len(asked):
+        print(f"Run it again for the other {left}.")
+    return status
+
+
+async def _judge(mind: Mind, cases: Sequence[judge.Case], timeout_s: float, everything: bool) -> int:
+    status = judged = 0
+    try:
+        for start in range(0, len(cases), judge.BATCH):
+            batch = cases[start : start + judge.BATCH]
+            try:
+                verdicts = await judge.ask(mind, batch, timeout_s)
+            except judge.BadAnswer as error:
+                print(f"heedful: {error}, so it changed nothing", file=sys.stderr)
+                status = 1
+                continue
+            # A verdict is about the thread that the model saw, and work may have gone on since.
+            now = {_moment(thread) for thread in transcripts.list_threads(everything=everything).threads}
+            for verdict in verdicts:
+                if _moment(verdict.thread) in now:
+                    transcripts.record_verdict(".", verdict.thread, status=verdict.status, into=verdict.into)
+                    print(printable(f"  {verdict.thread.id}  {_outcome(verdict)}: {verdict.thread.title}"))
+                    judged += 1
+    finally:
+        await mind.close()
+    print(f"Judged {judged} of {len(cases)}. Your own marks and later commits outrank these verdicts.")
+    return status
+
+
+def _moment(thread: Strand) -> tuple[str, int, bool]:
+    return thread.id, thread.time, thread.running
+
+
+def _outcome(verdict: judge.Verdict) -> str:
+    status = verdict.status and ("unfinished" if verdict.status.unfinished else verdict.status.value)
+    return ", ".join(filter(None, [status, verdict.into and f"part of {verdict.into.id}"])) or "right as it stands"

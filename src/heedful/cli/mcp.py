@@ -1,0 +1,18 @@
+"""`heedful mcp`."""
+
+import argparse
+from pathlib import Path
+
+from heedful.errors import HeedfulError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--project", type=Path, default=Path(), metavar="FOLDER", help="default: where it is started")
+
+
+def run(args: argparse.Namespace) -> None:
+    from heedful.assistants.server import build
+
+    if not args.project.is_dir():
+        raise HeedfulError(f"{args.project} is not a folder")
+    build(args.project.absolute()).run("stdio")
