@@ -8,7 +8,7 @@ from heedful.bot.brief import Stage, TurnBrief
 from heedful.bot.delivery import carrier
 from heedful.bot.diagnosis import Cause, diagnose
 from heedful.focus.queue import Rank, back_off_s
-from heedful.inbox import outbox
+from heedful.inbox import keeping, outbox
 from heedful.inbox.circles import TurnLost
 from heedful.inbox.database import Unavailable
 from heedful.inbox.inbox import Inbox
@@ -23,6 +23,7 @@ OUTAGE_AFTER = 5
 """Failures in a row anywhere."""
 LONGEST_REST_S = 3600
 TYPING_EVERY_S = 4.5
+TIDY_EVERY_S = 10
 
 
 class Engine:
@@ -36,13 +37,26 @@ class Engine:
 
     async def run(self, grace_s: float = 8) -> None:
         """Run until cancelled. Running turns then get `grace_s` to finish, and are handed back if they do not."""
+        tidying = asyncio.create_task(self._tidy())
         try:
             while True:
                 turn = await self.inbox.next_turn(room=self._room)
                 task = asyncio.create_task(self._take(turn, self._running.get(turn.circle)))
                 self._running[turn.circle] = task
         finally:
+            tidying.cancel()
             await self._wind_down(grace_s)
+
+    async def _tidy(self) -> None:
+        """A reset, perhaps from another process, clears the stored history. The mind's own copy must go too."""
+        since = self.inbox.database.clock()
+        while True:
+            await asyncio.sleep(TIDY_EVERY_S)
+            with suppress(Unavailable):
+                since, reset = await self.inbox.database.read(keeping.reset_since, since - 1)
+                for circle in reset:
+                    if circle not in self._running:
+                        await self.mind.forget(circle)
 
     def _room(self) -> Rank:
         return Rank.OWNER if self._rest or len(self._running) >= self.lanes else Rank.CHATTER

@@ -18,7 +18,8 @@ from mcp import types
 from mcp.server import Server
 
 from heedful.minds import MindError, Prompt, Tool, ToolResult
-from heedful.minds._claude_setup import MAX_RESULT_CHARS, SERVER, Folder, prepare
+from heedful.minds._claude_setup import MAX_RESULT_CHARS, SERVER, prepare
+from heedful.minds.folders import Folder
 
 T = TypeVar("T")
 

@@ -7,15 +7,12 @@ used where it lies: a copy would spend its refresh token, which works only once.
 
 import json
 import os
-import shutil
 import time
 import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from claude_agent_sdk import ClaudeAgentOptions, project_key_for_directory
-from filelock import FileLock, Timeout
 
 from heedful.home import private_folder
 from heedful.minds._claude_login import nameless_state
@@ -42,33 +39,6 @@ _SWITCHES = {
     "MAX_MCP_OUTPUT_TOKENS": str(MAX_RESULT_CHARS),
     "MCP_TOOL_TIMEOUT": "3600000",
 }
-
-
-class Folder:
-    """One process's files. The lock tells a folder in use from one that a killed heedful left behind."""
-
-    def __init__(self) -> None:
-        self.path = private_folder("minds") / uuid.uuid4().hex
-        self._lock = FileLock(self.path.with_suffix(".lock"), thread_local=False)
-        self._lock.acquire()
-        self.path.mkdir(mode=0o700)
-
-    def remove(self) -> None:
-        _remove(self.path)
-        self._lock.release()
-
-
-def sweep() -> None:
-    """Remove the folders that no running heedful holds."""
-    for lock in private_folder("minds").glob("*.lock"):
-        with suppress(Timeout), FileLock(lock, timeout=0):
-            _remove(lock.with_suffix(""))
-
-
-def _remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    with suppress(OSError):
-        folder.with_suffix(".lock").unlink()
 
 
 def prepare(folder: Path, model: str | None, system: str, transcript: Sequence[str]) -> ClaudeAgentOptions:

@@ -24,10 +24,10 @@ from claude_agent_sdk import AssistantMessage, RateLimitEvent, ResultMessage, St
 from heedful.minds import Brief, Memory, MindError, Prompt
 from heedful.minds._claude_login import has_key
 from heedful.minds._claude_process import Compacted, Process, Question, T, ToolCall, ToolsRan
-from heedful.minds._claude_setup import sweep
 from heedful.minds._failures import refused, unreachable
 from heedful.minds._stored import is_current, own
 from heedful.minds._toolbox import Servers, Toolbox
+from heedful.minds.folders import sweep
 
 log = logging.getLogger(__name__)
 

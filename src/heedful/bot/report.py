@@ -1,0 +1,53 @@
+"""A status in plain words, for `/status` and `heedful status`."""
+
+from collections.abc import Callable, Iterator
+
+from heedful.focus.policy import Policy
+from heedful.focus.schedule import plan
+from heedful.inbox.admission import PRIVATE
+from heedful.inbox.chats import Chat
+from heedful.inbox.status import Some, Status
+from heedful.threads.text import counted
+
+
+def span(seconds: float) -> str:
+    for unit, size in ("d", 86_400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * size or seconds == size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def lines(status: Status, policy: Policy) -> Iterator[str]:
+    def waits(chat: Chat) -> str:
+        slot, queue = plan(chat.queue, policy), chat.queue
+        due = f"due in {span(slot.due_at - status.now)}" if slot and slot.due_at > status.now + 1 else "due now"
+        return f"{queue.pending} pending, {due}" + (f" ({slot.reason})" if slot else "")
+
+    def sits(chat: Chat) -> str:
+        circle = "private" if (chat.circle or "").startswith(PRIVATE) else f"circle {chat.circle}"
+        if chat.id not in status.focused:
+            return circle
+        return f"{circle}, in focus" + (", a turn is running" if chat.circle in status.running else "")
+
+    if status.paused:
+        yield "Paused: only owners are answered until /resume."
+    yield (
+        f"{counted(status.pending, 'message')} pending, {counted(status.open_asks, 'open ask')}, "
+        f"{status.unsent} to send."
+    )
+    if status.tokens_today is not None:
+        yield f"Tokens today: {status.tokens_today:,} of {policy.daily_tokens:,}."
+    if status.last_failure:
+        yield f"The last turn was handed back: {status.last_failure}"
+    yield from _section("Queue", status.waiting, waits)
+    yield from _section("Muted", status.muted, lambda chat: f"{span((chat.queue.muted_until or 0) - status.now)} left")
+    yield from _section("Knocking", status.knocking, lambda chat: f"/allow {chat.id} or /deny {chat.id}")
+    yield from _section("Chats", status.admitted, sits)
+
+
+def _section(name: str, some: Some | None, describe: Callable[[Chat], str]) -> Iterator[str]:
+    if some and some.chats:
+        yield f"\n{name}"
+        yield from (f"  {chat.label}: {describe(chat)}" for chat in some.chats)
+        if more := some.total - len(some.chats):
+            yield f"  and {more:,} more"

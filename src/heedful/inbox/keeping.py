@@ -1,0 +1,90 @@
+"""Looking after the data: exporting it, and erasing a chat."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from heedful.errors import HeedfulError
+from heedful.focus.queue import Queue
+from heedful.inbox import admission, chats, circles
+from heedful.inbox.database import Tx
+from heedful.inbox.schema import aliases, focus_chats, focus_state, messages, outbox, turns
+
+c, m, o = focus_chats.c, messages.c, outbox.c
+_RESET = sa.select(focus_state.c.circle).where(
+    focus_state.c.reset_at >= sa.bindparam("since"), focus_state.c.last_turn.is_(None)
+)
+
+
+def _family(tx: Tx, chat_id: str) -> list[str]:
+    """The chat and, if it is a group, its topics."""
+    if (chat := chats.get(tx, chat_id, lock=False)) is None:
+        raise HeedfulError(f"no chat has the id {chat_id!r}; `heedful status` lists ids")
+    return list(tx.run(sa.select(c.id).where(sa.or_(c.id == chat.id, c.parent == chat.id))).scalars())
+
+
+def export(tx: Tx, chat_id: str | None, emit: Callable[[dict[str, Any]], object]) -> None:
+    """Each chat, then each message in arrival order, then each reply, streamed."""
+    ids = _family(tx, chat_id) if chat_id else None
+    parts = {
+        "chat": (c.id, c.id, c["id", "kind", "title", "circle", "denied", "moved_to"]),
+        "message": (
+            m.chat,
+            m.seq,
+            m["seq", "chat", "id", "sender", "text", "state", "outcome", "notice", "arrived_at"],
+        ),
+        "reply": (o.chat, o.id, o["chat", "text", "reply_to", "form", "state", "queued_at"]),
+    }
+    for kind, (chat, order, columns) in parts.items():
+        statement = sa.select(*columns, *([m.details] if kind == "message" else [])).order_by(order)
+        rows = tx.run((statement.where(chat.in_(ids)) if ids else statement).execution_options(yield_per=1000))
+        names = ["type", *map(str, rows.keys())]
+        for row in rows:
+            record: dict[str, Any] = dict(zip(names, (kind, *row), strict=True))
+            if "details" in record:
+                record |= msgspec.json.decode(record.pop("details"))
+            for name in record.keys() & {"at", "edited_at", "arrived_at", "queued_at"}:
+                record[name] = datetime.fromtimestamp(record[name], UTC)
+            emit(record)
+
+
+def forget(tx: Tx, chat_id: str) -> tuple[int, list[str]]:
+    """Erase all that the chat said or was sent. Whether it is admitted, denied or muted stays.
+
+    Every mind that can have read it is reset: its circle's, and those of owners who oversee it. Gives the number of
+    messages, and those circles.
+    """
+    ids = _family(tx, chat_id)
+    theirs = tx.run(sa.select(c.circle).where(c.id.in_(ids), c.circle.is_not(None))).scalars().all()
+    owners = tx.run(sa.select(c.circle).where(c.owner_dm, c.circle.is_not(None), c.id.not_in(ids))).scalars().all()
+    minds = sorted({*theirs, *(name for name in owners if circles.oversees(tx, name))})
+    for name in minds:
+        admission.reset(tx, name)
+    for chat in chats.lock(tx, ids).values():
+        was = chat.queue
+        chat.title, chat.knocked_at = "", None
+        chat.queue = Queue(
+            muted_until=was.muted_until, priority=was.priority, context_only=was.context_only, guest=was.guest
+        )
+        chats.save(tx, chat)
+        # heedful's own notes to owners name a chat as "title (id)".
+        tx.run(sa.delete(outbox).where(o.turn.is_(None), o.text.contains(f" ({chat.id})", autoescape=True)))
+    erased = tx.run(sa.delete(messages).where(m.chat.in_(ids))).rowcount
+    for table in outbox, aliases, turns:
+        tx.run(sa.delete(table).where(table.c.chat.in_(ids)))
+    return erased, minds
+
+
+def scrub(engine: sa.Engine) -> None:
+    """SQLite overwrites what is deleted, but its log still holds the old pages."""
+    if engine.dialect.name == "sqlite":
+        with engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def reset_since(tx: Tx, since: float) -> tuple[float, list[str]]:
+    """The time, and the circles that were reset since then and have no history yet."""
+    return tx.now, list(tx.run(_RESET, since=since).scalars())
