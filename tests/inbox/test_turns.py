@@ -82,7 +82,7 @@ async def test_chatter_just_after_a_reply_is_read_soon(inbox):
     async with await turn_after(inbox) as turn:
         await turn.reply("Which branch?")
     await inbox.add(chatter("a", "main"))
-    assert await drain(inbox, 10) == [["main"]]
+    assert await drain(inbox, 30) == [["main"]]
 
 
 async def test_someone_who_never_stops_typing_starves_nobody(inbox):

@@ -14,12 +14,12 @@ class Policy:
     """An addressed message waits this long for the rest of its burst..."""
     debounce_ceiling_s: float = 3
     """...but no burst is waited for longer than this."""
-    chatter_wait_s: float = 600
+    chatter_wait_s: float = 900
     """Chatter is read after this long, unless a page fills or an addressed message takes it along first."""
-    alert_s: float = 20
+    alert_s: float = 60
     """For this long after the bot speaks, chatter may be an answer to it..."""
-    alert_wait_s: float = 6
-    """...and waits only this long."""
+    alert_wait_s: float = 30
+    """...and gets one early look, this long after the bot spoke or as soon after as there is any."""
     patience_s: float = 120
     """Chatter that is due yields to addressed messages for this long, then gets one page."""
     priority_s: float = 30

@@ -83,7 +83,10 @@ def _chatter_wait(queue: Queue, policy: Policy) -> tuple[float, str]:
     if queue.chatter >= policy.page_messages:
         return 0, "a full page of chatter"
     if queue.chatter_since < queue.alert_until:
-        return policy.alert_wait_s, "chatter just after the bot spoke"
+        # People need time to read and type. A look at the first line to come would find someone else's, and miss them.
+        look_at = queue.alert_until - policy.alert_s + policy.alert_wait_s
+        wait_s = max(look_at - queue.chatter_since, policy.debounce_s)
+        return min(wait_s, policy.chatter_wait_s), "chatter just after the bot spoke"
     return policy.chatter_wait_s, "chatter, read in batches"
 
 
