@@ -1,6 +1,7 @@
 """An event loop whose clock jumps to the next timer, so that hours pass in no time and every run is the same."""
 
 import asyncio
+import math
 import selectors
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Executor
@@ -17,6 +18,9 @@ class _Jumping(selectors.SelectSelector):
         if timeout is None:
             raise RuntimeError("everything is waiting, and no timer is set")
         self.now += timeout
+        if self.now + 1e-9 == self.now:
+            # After some months a float no longer holds the nanosecond by which the loop tells that a timer is due.
+            self.now = math.nextafter(self.now, math.inf)
         return []
 
 

@@ -1,0 +1,85 @@
+"""A replay's figures, for people and for programs."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from heedful.replay.meter import Figures
+from heedful.replay.simulation import Setup
+from heedful.replay.trace import Trace
+
+
+def seconds(value: float | None) -> str:
+    return "-" if value is None else f"{value:.1f} s" if value < 120 else duration(value)
+
+
+def duration(value_s: float) -> str:
+    for unit, size in ("days", 86_400), ("h", 3600), ("min", 60):
+        if value_s >= 2 * size or (unit == "h" and value_s == size):
+            return f"{round(value_s / size, 1):g} {unit}"
+    return f"{value_s:.0f} s"
+
+
+_count = "{:,}".format
+
+_ROWS: list[tuple[str, str, Callable[[Any], str]]] = [
+    ("Wait for a reply, mean", "wait_mean_s", seconds),
+    ("  p95", "wait_p95_s", seconds),
+    ("  worst", "wait_worst_s", seconds),
+    ("Wait until chatter is read, p95", "chatter_wait_p95_s", seconds),
+    ("Model calls", "model_calls", _count),
+    ("  that mixed chats", "mixed_calls", _count),
+    ("Turns", "turns", _count),
+    ("  that mixed chats", "mixed_turns", _count),
+    ("New characters a call, mean", "prompt_chars_mean", _count),
+    ("  largest", "prompt_chars_worst", _count),
+    ("Input tokens, estimated", "input_tokens", _count),
+    ("Messages never shown", "never_shown", _count),
+    ("Addressed, never answered", "unanswered", _count),
+]
+
+
+def as_json(trace: Trace, setup: Setup, policies: Mapping[str, Figures]) -> dict[str, object]:
+    return {
+        "trace": _facts(trace) | {"notes": list(trace.notes)},
+        "setup": {"speed": setup.speed, "lanes": setup.lanes, "private": setup.private, "call_s": setup.call_s},
+        "policies": {name: asdict(found) for name, found in policies.items()},
+    }
+
+
+def as_text(trace: Trace, setup: Setup, policies: Mapping[str, Figures]) -> Iterator[str]:
+    facts = _facts(trace)
+    yield (
+        f"{_some(facts['messages'], 'message')} ({facts['addressed']:,} addressed) in {_some(facts['chats'], 'chat')}, "
+        f"over {duration(facts['span_s'])}"
+    )
+    circles = "a circle for each chat" if setup.private else "one circle"
+    lanes = _some(setup.lanes, "lane")
+    yield f"Simulated at speed {setup.speed:g}: {circles}, {lanes}, {setup.call_s:g} s a model call"
+    yield ""
+    yield " " * 31 + "".join(f"{name:>16}" for name in policies)
+    for label, name, spell in _ROWS:
+        yield f"{label:31}" + "".join(f"{spell(getattr(found, name)):>16}" for found in policies.values())
+    ours, theirs = policies["heedful"], policies["claudir"]
+    ratios = [_ratio(ours.model_calls, theirs.model_calls, "{} fewer model calls", "{} more model calls")]
+    if ours.wait_p95_s and theirs.wait_p95_s:
+        ratios.append(_ratio(ours.wait_p95_s, theirs.wait_p95_s, "a p95 wait {} shorter", "a p95 wait {} longer"))
+    yield ""
+    yield f"heedful against claudir: {', and '.join(ratios)}."
+
+
+def _facts(trace: Trace) -> dict[str, Any]:
+    return {
+        "messages": len(trace.messages),
+        "addressed": sum(message.addressed for message in trace.messages),
+        "chats": len(trace.chats),
+        "span_s": round(trace.times[-1], 3),
+    }
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _ratio(ours: float, theirs: float, better: str, worse: str) -> str:
+    return better.format(f"{theirs / ours:.1f}x") if ours <= theirs else worse.format(f"{ours / theirs:.1f}x")
