@@ -85,14 +85,12 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
     touched = turn.edited or turn.read
     same_files = not edited.isdisjoint(turn.edited)
 
-    words = said.bare.split(" ", 13)
-    opening = " ".join(words if len(words) <= 13 else words[:6])[:80].rstrip() + " "
     reacts = any(cue.open(start) for cue in (cues.REACTS, cues.YES) for start in (said.words, said.bare))
     adds = cues.ADDS.open(said.bare)
-    points_back = cues.POINTS_BACK.occur(opening)
-    alone = bool(said.terms) and echo < 0.34 and not (reacts or points_back or said.pasted)
+    points_back = said.points_back()
+    alone = 0 if reacts or points_back or said.pasted or not said.terms else min(max(1.2 - 2.6 * echo, 0), 1)
     # An interruption is mostly steering, unless what follows has nothing at all to do with what was cut short.
-    unrelated = alone and not echo and not adds and len(said.terms) > 1 and known.isdisjoint(touched)
+    unrelated = alone > 0 and not echo and not adds and len(said.terms) > 1 and known.isdisjoint(touched)
     delivered = before.last in ("reply", "commit")
     question = closing_question(before.reply)
     invites = bool(question) and cues.INVITES.occur(plain(question))
@@ -114,8 +112,8 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
         "link": "://" in message.text[:200] and not said.pasted and "localhost" not in message.text[:200],
         "echoes_turn": share(said.terms, last_words),
         "echoes_thread": echo,
-        "alone": alone and len(said.terms) > 1,
-        "alone_task": alone and said.task,
+        "alone": alone * (len(said.terms) > 1),
+        "alone_task": alone * said.task,
         "cut_short": not delivered and not unrelated and silence_s < _STEERING_S,
         "asked": before.last == "question" or (bool(question) and not invites),
         "clarifying": bool(question) and not before.edited and cues.CHOICES.open(plain(question)) and not invites,

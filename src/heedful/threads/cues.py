@@ -8,6 +8,8 @@ is judged on structure alone. Each is matched against `plain` text.
 import re
 
 _WORD = re.compile(r"[^\W_]+")
+_ASCII_WORDS = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
+_APOSTROPHE = b"'"
 
 
 def unspaced(text: str) -> bool:
@@ -17,6 +19,8 @@ def unspaced(text: str) -> bool:
 
 def plain(text: str) -> str:
     """Lowercase words, each with a space on both sides."""
+    if text.isascii():  # Five times faster.
+        return f" {b' '.join(text.encode().translate(_ASCII_WORDS, _APOSTROPHE).split()).decode()} "
     return f" {' '.join(_WORD.findall(text.lower().replace(chr(39), '').replace('’', '')))} "
 
 
@@ -24,36 +28,41 @@ class Cues:
     def __init__(self, phrases: str) -> None:
         every = sorted((phrase.strip() for phrase in phrases.split(",")), key=len, reverse=True)
         self.phrases = frozenset(every)
-        self._starts = tuple(f" {phrase}" if unspaced(phrase) else f" {phrase} " for phrase in every)
-        self._ends = tuple(f"{phrase} " if unspaced(phrase) else f" {phrase} " for phrase in every)
-        self._several = tuple(f" {phrase} " for phrase in every if " " in phrase and not unspaced(phrase))
-        self._unspaced = tuple(filter(unspaced, every))
+        self._unspaced = [phrase for phrase in every if unspaced(phrase)]
+        # Phrases as they stand in plain text, the longest first, under the characters that they begin or end with.
+        self._starts: dict[str, list[str]] = {}
+        self._ends: dict[str, list[str]] = {}
+        self._by_word: dict[str, list[str]] = {}
+        for phrase in every:
+            space = "" if unspaced(phrase) else " "
+            self._starts.setdefault(phrase[0], []).append(f" {phrase}{space}")
+            self._ends.setdefault(phrase[-1], []).append(f"{space}{phrase} ")
+            self._by_word.setdefault(phrase.partition(" ")[0], []).append(f" {phrase} ")
 
     def are(self, text: str) -> bool:
         return text.strip() in self.phrases
 
     def open(self, text: str) -> bool:
-        return text.startswith(self._starts)
+        return any(map(text.startswith, self._starts.get(text[1:2], ())))
 
     def close(self, text: str) -> bool:
-        return text.endswith(self._ends)
+        return any(map(text.endswith, self._ends.get(text[-2:-1], ())))
 
     def occur(self, text: str) -> bool:
-        return (
-            not self.phrases.isdisjoint(text.split())
-            or any(map(text.__contains__, self._several))
-            or (not text.isascii() and any(map(text.__contains__, self._unspaced)))
-        )
+        for word in self._by_word.keys() & text.split():
+            if any(map(text.__contains__, self._by_word[word])):
+                return True
+        return not text.isascii() and any(map(text.__contains__, self._unspaced))
 
     def after(self, text: str) -> str:
         """The text without the cues that open it."""
-        while self.open(text):
-            text = " " + text[len(next(filter(text.startswith, self._starts))) :].lstrip()
+        while cue := next(filter(text.startswith, self._starts.get(text[1:2], ())), ""):
+            text = " " + text[len(cue) :].lstrip()
         return text
 
     def before(self, text: str) -> str:
-        while self.close(text):
-            text = text[: -len(next(filter(text.endswith, self._ends)))].rstrip() + " "
+        while cue := next(filter(text.endswith, self._ends.get(text[-2:-1], ())), ""):
+            text = text[: -len(cue)].rstrip() + " "
         return text
 
 
@@ -98,30 +107,38 @@ DROP = Cues("""
     vergiss das, забудь, забей, 算了, 不用了, 不做了, 放弃, やめて, やめよう, もういい, 忘れて, 됐고, 취소
 """)
 PARK = Cues("""
-    park it, park that, park this, park, skip it, skip that, skip this, skip, later, not, not yet, maybe later,
-    shelve it, shelve that, shelve this, hold off, put it on hold, put that on hold, put this on hold, pause,
-    pause that, pause this, leave it for later, come back to it later, come back to this later,
-    come back to that later, más tarde, luego, mais tarde, depois, plus tard, später, позже, потом, отложи, 以后再说,
-    放一放, 放着, 暂停, 搁置, 後で, あとで, 保留, 後回し, 나중에, 보류
+    park it, park that, park this, park, shelve it, shelve that, shelve this, put it on hold, put that on hold,
+    put this on hold, pause that, pause this, pause it, leave it for later, come back to it later,
+    come back to this later, come back to that later, well come back to it later, отложи, 以后再说, 放一放, 放着, 搁置,
+    後回し, 보류
+""")
+DEFER = Cues("""
+    skip it, skip that, skip this, skip, later, not, maybe later, hold off, pause, más tarde, luego, mais tarde,
+    depois, plus tard, später, позже, потом, 暂停, 後で, あとで, 保留, 나중에
 """)
 DROP_NAMED = Cues("forget about, forget the, never mind the, abandon the, give up on, olvida, esquece, vergiss, 放弃")
 PARK_NAMED = Cues("park the, shelve the, hold off on, postpone the, 搁置")
 DONE_NAMED = Cues("is done, is finished, is fixed, are done, ist erledigt, está pronto, está listo, 完成了, は完了")
 
 REACTS = Cues("""
-    no, nope, nah, not, but, or, wait, hmm, hm, huh, actually, instead, rather, still, again, why, sorry, stop, dont,
-    do not, maybe, only, same, what about, how about, what if, i mean, i meant, you, are you, did you, pero, tampoco,
-    espera, não, nao, mas, ainda, non, mais, attends, nein, aber, doch, nicht, warte, нет, но, а, не, стоп, 不, 但,
-    还是, 等等, 没有, 你, 为什么, いや, いいえ, でも, まだ, やっぱり, やはり, 違う, 아니, 근데, 아직
+    no, nope, nah, not, but, or, wait, hmm, hm, huh, actually, instead, rather, still, again, why did, why not,
+    why would, sorry, stop, dont, do not, maybe, only, same, what about, how about, what if, i mean, i meant, you,
+    are you, did you, pero, tampoco, espera, não, nao, mas, ainda, non, mais, attends, nein, aber, doch, nicht, warte,
+    нет, но, а, не, стоп, 不, 但, 还是, 等等, 没有, 你, いや, いいえ, でも, まだ, やっぱり, やはり, 違う, 아니, 근데,
+    아직
 """)
 ADDS = Cues("""
     and, also, y, también, e, também, et, aussi, und, auch, и, ещё, еще, 还有, 而且, 也, 再, あと, ちなみに, 그리고
 """)
-POINTS_BACK = Cues("""
-    it, its, this, that, thats, these, those, them, they, both, above, instead, too, still, again, yet, anymore, same,
-    eso, esto, ese, esa, todavía, sigue, isso, isto, esse, essa, disso, ainda, ça, cela, ceci, encore, toujours, dies,
-    damit, davon, dazu, noch, nochmal, это, этот, его, их, там, снова, 这, 這, 那个, 它, 上面, 刚才, 还是, 仍然, 依然,
-    これ, それ, この, その, そう, さっき, 上記, まだ, 이거, 그거, 이것, 그것, 아직
+PRONOUNS = Cues("""
+    it, its, this, that, thats, these, those, them, they, both, eso, esto, ese, esa, isso, isto, esse, essa, disso, ça,
+    cela, ceci, dies, damit, davon, dazu, это, этот, его, их, 这个, 这样, 这里, 这些, 这是, 這個, 這樣, 那个, 它, これ,
+    それ, この, その, そう, 이거, 그거, 이것, 그것
+""")
+AGAIN = Cues("""
+    above, instead, still, again, yet, anymore, same, you said, you just, todavía, otra vez, ainda, de novo, encore,
+    toujours, immer noch, nochmal, stattdessen, снова, опять, 上面, 刚才, 还是, 仍然, 依然, さっき, 上記, まだ, 아직,
+    다시
 """)
 TURNS_AWAY = Cues("""
     next, another, new task, new feature, separately, unrelated, one more thing, by the way, btw, different topic,

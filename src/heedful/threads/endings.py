@@ -13,7 +13,6 @@ from heedful.threads import cues
 from heedful.threads.cues import plain
 from heedful.threads.turns import Turn
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`|https?://\S+|^::.*$", re.DOTALL | re.MULTILINE)
 _CLOSING_CHARS = 600
 _NARRATION_CHARS = 500
@@ -64,7 +63,9 @@ def closing_question(reply: str) -> str:
 
 
 def _sentences(text: str) -> list[str]:
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip(" *_\t\r"))]
+    for end in (". ", "? ", "! ", "?** ", "。", "？", "！"):
+        text = text.replace(end, f"{end}\n")
+    return [sentence for line in text.splitlines() if (sentence := line.strip(" *_\t"))]
 
 
 def _handed_back(turn: Turn, wants: str, moved_on: bool) -> Ending | None:
@@ -92,10 +93,14 @@ def _handed_back(turn: Turn, wants: str, moved_on: bool) -> Ending | None:
         return Ending("working", doubtful=True)
     if intends and not cues.IF_ASKED.occur(last) and not (moved_on and changed):
         return Ending("promised", closing[-1], doubtful=True)
-    if not turn.commit and not moved_on and cues.NEEDS.occur(end) and not changed:
+    if not changed and not moved_on and cues.NEEDS.occur(end):
         return Ending("question", closing[-1], doubtful=True)
-    opening = _sentences(turn.reply[:200])[:1]
-    for sentence in (*opening, *closing) if wants_change and len(turn.reply) < _NARRATION_CHARS else ():
-        if not turn.commit and cues.GIVES_UP.occur(plain(sentence)):
-            return Ending("blocked", sentence, doubtful=True)
+    if (
+        wants_change
+        and not turn.commit
+        and len(turn.reply) < _NARRATION_CHARS
+        and cues.GIVES_UP.occur(plain(turn.reply))
+    ):
+        reason = next((sentence for sentence in _sentences(turn.reply) if cues.GIVES_UP.occur(plain(sentence))), "")
+        return Ending("blocked", reason, doubtful=True)
     return None

@@ -10,21 +10,20 @@ Three kinds of word can bear on a thread, and they rank in this order:
 from collections.abc import Iterable
 from operator import attrgetter
 
-from heedful.threads.records import Record
+from heedful.threads.records import MARKS, Record
 from heedful.threads.text import mask
 from heedful.threads.thread import Thread, note_of
 
 _REACH = 30
 """How many threads back a new session can pick one up."""
 _CLOCK_SLACK_S = 2
-"""Git's times are whole seconds."""
 _TIME = attrgetter("time")
 
 
 def link(threads: Iterable[Thread], facts: Iterable[Record]) -> list[Thread]:
     """All threads as they now stand, newest first."""
     facts = sorted(facts, key=_TIME)
-    marks = [fact for fact in facts if fact.thread]
+    marks = [fact for fact in facts if fact.thread and fact.kind in MARKS]
     history = _across_sessions(threads)
     if marks:
         history = _marked(history, marks)
@@ -39,12 +38,8 @@ def _across_sessions(threads: Iterable[Thread]) -> list[Thread]:
         # A fork copies the threads that came before it, with their keys or at least with their times.
         moment = (thread.started, thread.messages[0][2]) if thread.started > 1 else thread.key
         at = places.get(thread.key, places.get(moment))
-        if at is None and thread.leans:
-            at = _continued(thread, history)
-            if at is not None and thread.leans in ("done", "park", "drop"):
-                thread = thread._replace(ending=thread.leans, detail="")
-            elif at is not None and thread.leans == "chore" and thread.ending == "answered":
-                thread = thread._replace(ending=history[at].ending, detail=history[at].detail)
+        if at is None and thread.leans and (at := _continued(thread, history)) is not None:
+            thread = _as_continuation(thread, history[at])
         if at is not None:
             history[at] = _joined(history[at], thread)
             places[thread.key] = places[moment] = at
@@ -54,6 +49,15 @@ def _across_sessions(threads: Iterable[Thread]) -> list[Thread]:
     return history
 
 
+def _as_continuation(thread: Thread, past: Thread) -> Thread:
+    if thread.leans in ("done", "park", "drop") and len(thread.messages) == 1:
+        return thread._replace(ending=thread.leans, detail="")
+    asked_again = thread.leans == "opener" and past.id not in thread.messages[0][2]
+    if thread.ending == "answered" and (past.files or not (thread.worked or asked_again)):
+        return thread._replace(ending=past.ending, detail=past.detail)  # Talk about work does not finish it.
+    return thread
+
+
 def _says_nothing(thread: Thread) -> bool:
     """A bare "continue" or "never mind" with nothing to refer to, and no work to show for it."""
     bare = thread.leans == "resume" or (thread.leans in ("done", "park", "drop") and thread.ending == thread.leans)
@@ -61,7 +65,12 @@ def _says_nothing(thread: Thread) -> bool:
 
 
 def _continued(thread: Thread, history: list[Thread]) -> int | None:
-    """Where the thread that this one carries on stands in the history."""
+    """Where the thread that this one carries on stands in the history.
+
+    It may be a plan's `handoff`; a `claim` to a thread by its id; a session's `opener`, which can repeat an ask;
+    a `chore` such as "commit this"; a compaction's `summary`; a bare `resume`; or a `return` to, or signal about,
+    a thread that its terms name.
+    """
     if thread.leans == "handoff":
         for at in range(len(history) - 1, max(len(history) - 10 * _REACH, 0) - 1, -1):
             past = history[at]
@@ -69,6 +78,9 @@ def _continued(thread: Thread, history: list[Thread]) -> int | None:
             if made_it and past.ending.startswith("plan"):
                 return at
         return None
+    if thread.leans == "claim":
+        named = (at for at, past in enumerate(history) if any(thread.origin == id_ for id_, _, _ in past.messages))
+        return next(named, None)
     near = range(max(len(history) - _REACH, 0), len(history))
     if thread.leans == "opener":
         # Either it names a thread's id, or it asks for the same thing again.
@@ -117,6 +129,7 @@ def _joined(thread: Thread, part: Thread) -> Thread:
         started=thread.started,
         spoke=max(thread.spoke, part.spoke),
         files=tuple(dict.fromkeys(thread.files + part.files)),
+        unsaved=later.unsaved if later.commits else tuple(dict.fromkeys(thread.unsaved + part.unsaved)),
         leans=thread.leans,
         terms=thread.terms,
         borrowed=thread.borrowed,
@@ -136,7 +149,7 @@ def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
         if (at := places.get(mark.thread)) is None or mark.kind == "keep":
             continue
         thread, judged = threads[at], mark.via == "model"
-        if mark.via == "seen" and mark.kind == "done" and not thread.unfinished:
+        if mark.via == "seen" and mark.kind != "resume" and not thread.unfinished:
             continue  # The proof that it stands in for is still here.
         if judged and not _takes_verdict(thread, mark, by_hand):
             continue
@@ -148,7 +161,7 @@ def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
             threads[at] = thread._replace(doubts=())
         elif mark.time >= thread.spoke and not (mark.kind == "resume" and _closed_since(thread, mark)):
             threads[at] = _under(thread, mark)
-    return [thread for at, thread in threads.items() if at < len(history) or thread.unfinished]
+    return list(threads.values())
 
 
 def _closed_since(thread: Thread, mark: Record) -> bool:
@@ -202,6 +215,7 @@ def _kept(copy: Record) -> Thread:
         ending="kept",
         evidence=(note_of("kept", ""),),
         files=copy.files,
+        unsaved=copy.files,
         last_session=copy.session,
         last_agent=copy.agent,
     )
@@ -213,30 +227,42 @@ def _witnessed(history: list[Thread], facts: list[Record]) -> list[Thread]:
     dirty = {file for checkout in checkouts for file in checkout.files}
     holding = {file: commit for commit in commits for file in commit.files}  # The last commit wins.
     by_session = {commit.session: commit for commit in commits if commit.session}
+    noted: set[str] = set()
     settled = []
     for thread in sorted(history, key=_TIME, reverse=True):
         if thread.claim and any(thread.cwd.startswith(checkout.cwd) for checkout in checkouts):
             thread = _claim_checked(thread, thread.claim, commits)
-        if dirty and thread.ending != "committed" and not dirty.isdisjoint(thread.files):
-            # Changes belong to the last thread that touched the file, unless they came after its work was committed.
-            left = [f for f in thread.files if f in dirty and not (f in holding and _follows(holding[f], thread))]
-            thread = thread._replace(uncommitted=tuple(left))
-            dirty.difference_update(() if thread.unfinished else left)
-        if thread.unfinished and not thread.uncommitted:
-            later = [holding[file] for file in thread.files if file in holding]
-            if thread.ending == "resume" and thread.origin in by_session:
-                later.append(by_session[thread.origin])
-            if commit := next((commit for commit in later if _follows(commit, thread)), None):
-                thread = _committed(thread, commit)
+        if not dirty.isdisjoint(thread.files):
+            left = tuple(file for file in thread.files if file in dirty and not _saved(file, thread, holding.get(file)))
+            thread = thread._replace(
+                uncommitted=left if thread.unfinished else tuple(f for f in left if f not in noted)
+            )
+            noted.update(left)  # Of the finished threads that touched a file, only the last is told.
+        if commits and not thread.uncommitted and (commit := _finishing(thread, holding, by_session)):
+            thread = _committed(thread, commit)
         settled.append(thread)
     return settled
 
 
-def _follows(commit: Record, thread: Thread) -> bool:
-    if commit.via == "git":
-        # A commit that the thread made along the way is no news. One cut off before its result was logged is.
-        return commit.time >= int(thread.time) and commit.text[:7] not in thread.commits
-    return commit.time > thread.time
+def _saved(file: str, thread: Thread, commit: Record | None) -> bool:
+    """Whether the thread's edits to a file were committed, so that what is uncommitted there is someone else's."""
+    if not commit or commit.via != "git":
+        return False
+    return commit.time > thread.time if file in thread.unsaved else commit.time >= int(thread.started)
+
+
+def _finishing(thread: Thread, holding: dict[str, Record], by_session: dict[str, Record]) -> Record | None:
+    if (not thread.unfinished and thread.ending != "delivered") or thread.ending.startswith("plan"):
+        return None
+    commits = [holding[file] for file in thread.unsaved if file in holding]
+    if thread.ending == "resume" and thread.origin in by_session:
+        commits.append(by_session[thread.origin])
+    for commit in commits:
+        # Git's times are whole seconds, so the thread's own last commit can look later than it was.
+        same_second = commit.via == "git" and commit.time == int(thread.time) and commit.text not in thread.commits
+        if commit.time > thread.time or (same_second and thread.ending != "resume"):
+            return commit
+    return None
 
 
 def _claim_checked(thread: Thread, span: tuple[float, float], commits: list[Record]) -> Thread:

@@ -54,7 +54,7 @@ class Reducer:
             self._time = self._time + _TICK_S if record.time in (0, self._stated) else record.time
             self._stated = record.time
             record = record._replace(time=self._time)
-            if record.thread or record.via == "git" or record.kind == "uncommitted":
+            if (record.thread and record.via != "seen") or record.via == "git" or record.kind == "uncommitted":
                 self._facts.append(record)
             else:
                 if record.session not in self._sessions:

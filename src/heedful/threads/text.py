@@ -1,7 +1,7 @@
 """Making a person's text safe to keep and to show."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 MASK = "[masked]"
 TITLE_CHARS = 100
@@ -23,7 +23,7 @@ _SECRETS = (
         r"|(?:npm_|hf_|gsk_|xai-|sbp_)[A-Za-z\d]{28,})",
     ),
     (("eyj",), r"(?a)(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
-    ((":",), r"(?a)(?<!\d)(?P<secret>\d{6,12}:[\w-]{30,})"),
+    ((":",), r"(?a):(?<=\d{6}:)(?P<secret>[\w-]{30,})"),
     (("://",), r"://[^\s:/@]{0,200}:(?P<secret>[^\s/]{1,200})@"),
     (("hooks",), r"(?a)(?:hooks\.slack\.com/\w+|/api/webhooks)/(?P<secret>[\w/-]{16,})"),
     (
@@ -32,7 +32,7 @@ _SECRETS = (
     ),
     (("curl",), r"""(?:\s-u|--user)[ =]["']?[^\s:]{1,100}:(?P<secret>[^\s"']+)"""),
     (
-        ("pass", "secret", "token", "credential", "key", "pwd"),
+        ("passw", "passph", "_pass", "-pass", "secret", "token", "credential", "key", "pwd"),
         rf"""(?i)(?:{_NAME}["']?(?:[ \t]{{0,8}}(?:=>|:=|[:=：])|(?: is| ist))|--{_NAME}|(?:api|access|secret) key"""
         rf"""(?: is|:)?|password|token(?= ))[ \t]{{0,8}}(?<=[\s:=：>])["']?{_VALUE}""",
     ),
@@ -57,6 +57,10 @@ def mask(text: str) -> str:
     return text
 
 
+mask_name = lru_cache(maxsize=1024)(mask)
+"""For paths and branches, which repeat."""
+
+
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern)
@@ -72,6 +76,8 @@ def _hide(match: re.Match[str]) -> str:
 def _could_be_secret(before: str, value: str) -> bool:
     """Tell `password: hunter2` from `password: string` and `the token is expired`."""
     if value.startswith(("$", "<", "{", "process.env", "os.environ", "/", "./", "~/")):
+        return False
+    if "key" in before.lower() and len(value) < 12 and value.replace("_", "").isalpha():
         return False
     assigned = before.rstrip("\"'").endswith("=") and " " not in before
     quoted = before.endswith(("'", '"')) and any(sign in before for sign in ":=")

@@ -25,15 +25,18 @@ class Thread(NamedTuple):
     detail: str = ""
     evidence: tuple[str, ...] = ()
     reply: str = ""
+    worked: bool = False
     files: tuple[str, ...] = ()
+    unsaved: tuple[str, ...] = ()
+    """The files that it edited since its own last commit."""
     commits: tuple[str, ...] = ()
     """The short hashes of its own commits."""
     claim: tuple[float, float] | None = None
     """When its last commit ran, if only git can tell whether that worked."""
     leans: str = ""
-    """What it would be to an earlier session's thread: `resume`, `chore`, `handoff`, `opener`, or a signal."""
+    """How it may carry on an earlier session's thread. `linking._continued` has the cases."""
     origin: str = ""
-    """The session that handed over its plan, or that resumed it."""
+    """The session that handed over its plan or that resumed it, or the id of the thread that it took up."""
     terms: str = ""
     borrowed: bool = False
     """Its ask comes from a summary."""

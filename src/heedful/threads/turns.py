@@ -17,7 +17,7 @@ def clipped(reply: str) -> str:
 class Turn:
     __slots__ = (
         *("background", "checklist", "claim", "commit", "commit_failed", "detail", "edited", "last"),
-        *("hashes", "message", "plan", "read", "reply", "shipped", "summary", "time", "worked"),
+        *("hashes", "message", "plan", "read", "reply", "resumed", "shipped", "summary", "time", "worked"),
     )
 
     def __init__(self, message: Record, summary: Record | None = None, background: str = "") -> None:
@@ -40,6 +40,8 @@ class Turn:
         self.claim: tuple[float, float] | None = None
         self.plan = ""
         """The last thing that happened to a plan, unless edits followed."""
+        self.resumed = ""
+        """The id of a thread that the agent said it was taking up."""
         self.checklist = ""
         self.background = background
 

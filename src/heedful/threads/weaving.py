@@ -6,7 +6,7 @@ from heedful.threads import cues
 from heedful.threads.boundaries import DOUBTFUL_BELOW, novelty
 from heedful.threads.endings import Ending, closing_question, ending_of
 from heedful.threads.records import MARKS, Record
-from heedful.threads.text import mask, one_line
+from heedful.threads.text import mask, mask_name, one_line
 from heedful.threads.thread import CLOSED, Thread, note_of, short_id
 from heedful.threads.turns import Turn
 from heedful.threads.wording import Wording, share
@@ -14,7 +14,7 @@ from heedful.threads.wording import Wording, share
 _REACH = 12
 """How many threads back a message can return to."""
 _MID_TURN = ("tool", "edit", "progress", "commit", "commit_failed")
-_STICKY = ("interrupt", "error", "plan", "plan_cancelled", "commit_failed", "working", "checklist")
+_STICKY = ("interrupt", "error", "plan", "plan_cancelled", "commit_failed", "working", "checklist", "park")
 
 
 class Session:
@@ -41,6 +41,8 @@ class Session:
             if not turns:
                 self._summary = record._replace(text=mask(record.text), key=record.key or f"{record.session}:summary")
         elif record.kind in MARKS:
+            if turns and record.kind == "resume" and record.via == "seen":
+                turns[-1].resumed = record.thread
             if record.thread or turns:
                 self._facts.append(record._replace(thread=record.thread or short_id(turns[-1].message.key)))
         else:
@@ -52,7 +54,7 @@ class Session:
                 (next(answered, turns[-1]) if record.reply_to else turns[-1]).add(record)
             if record.kind == "commit":
                 held = record.files or (turns[-1].edited if turns else ())
-                self._facts.append(record._replace(files=tuple(map(mask, held)), text=mask(record.text)))
+                self._facts.append(record._replace(files=tuple(map(mask_name, held)), text=mask(record.text)))
 
     def facts(self) -> list[Record]:
         """The commits and marks, which can bear on other sessions' threads."""
@@ -71,6 +73,8 @@ class Session:
 
 
 class _Draft:
+    """A thread while its turns are being gathered."""
+
     __slots__ = ("doubtful", "leans", "roles", "signal", "task", "terms", "turns", "wants")
 
     def __init__(self, said: Wording, leans: str = "", doubtful: bool = False) -> None:
@@ -82,48 +86,62 @@ class _Draft:
         self.doubtful = doubtful
         self.wants = ""
         self.signal = ""
+        """What the next thread's ask said of this one in passing."""
 
     def add(self, turn: Turn, said: Wording) -> None:
+        role = said.signal or ("leaves" if said.chore and cues.LEAVES.occur(said.words) else "question" * said.question)
+        before = self.turns[-1] if self.turns else None
+        if role == "yes" and before and before.last == "reply" and not closing_question(before.reply):
+            role = "thanks"  # Nothing was offered, so it only acknowledges.
         self.turns.append(turn)
-        leaves = said.chore and cues.LEAVES.occur(said.words)
-        self.roles.append(said.signal or ("leaves" if leaves else "question" if said.question else ""))
+        self.roles.append(role)
         self.signal = ""
         if not said.signal and not said.chore:
             self.wants = said.wants or self.wants
 
     def finish(self, shared: dict[Turn, Turn], *, moved_on: bool) -> Thread:
         first, last = self.turns[0], self.turns[-1]
-        ending, evidence = Ending("unanswered"), []
+        ending, evidence, spoke = Ending("unanswered"), [], first.message.time
+        files: dict[str, None] = {}
+        unsaved: dict[str, None] = {}
         for turn, role in zip(self.turns, self.roles, strict=True):
-            ending = self._after(ending, shared.get(turn, turn), role, moved_on and turn is last)
-            evidence.append(note_of(ending.name, one_line(mask(ending.detail), 100)))
+            begun = self.task or bool(files)
+            ending = self._after(ending, shared.get(turn, turn), role, begun, moved_on and turn is last)
+            evidence.append(note_of(ending.name, _shown(ending.detail)))
+            files.update(edited := dict.fromkeys(map(mask_name, turn.edited)))
+            unsaved = {} if turn.commit else unsaved | edited
+            spoke = spoke if role == "thanks" and not turn.worked else turn.message.time
         if self.signal:
             ending = Ending(self.signal)
 
-        messages = [(short_id(t.message.key), t.message.line, t.message.text) for t in self.turns]
-        summary = first.summary if self.leans in ("resume", "chore") else None
-        if summary:
-            messages[0] = (*messages[0][:2], summary.text)
-        ask, latest = first.message, last.message
+        messages = [(short_id(turn.message.key), turn.message.line, turn.message.text) for turn in self.turns]
+        ask, leans, origin = first.message, self.leans, first.message.into
+        if summary := first.summary if leans in ("resume", "chore") else None:
+            messages[0], leans = (*messages[0][:2], summary.text), "summary"
+        resumed = next((turn.resumed for turn in self.turns if turn.resumed), "")
+        if resumed and (files or last.commit):
+            leans, origin = "claim", resumed
         return Thread(
             key=ask.key,
             messages=tuple(messages),
             session=ask.session,
             agent=ask.agent,
-            cwd=latest.cwd,
-            branch=mask(latest.branch),
+            cwd=last.message.cwd,
+            branch=mask_name(last.message.branch),
             started=ask.time,
-            spoke=latest.time,
+            spoke=spoke,
             time=last.time,
             ending=ending.name,
-            detail=one_line(mask(ending.detail), 100),
+            detail=_shown(ending.detail),
             evidence=tuple(evidence),
             reply=" ".join(mask(last.reply)[-300:].split()),
-            files=tuple(map(mask, dict.fromkeys(file for turn in self.turns for file in turn.edited))),
+            worked=any(turn.worked for turn in self.turns),
+            files=tuple(files),
+            unsaved=tuple(unsaved),
             commits=tuple(sha for turn in self.turns for sha in turn.hashes),
             claim=last.claim,
-            leans="summary" if summary else self.leans,
-            origin=ask.into,
+            leans=leans,
+            origin=origin,
             terms=self.terms,
             borrowed=bool(summary),
             doubts=("identity",) * self.doubtful + ("status",) * ending.doubtful,
@@ -131,61 +149,62 @@ class _Draft:
             last_agent=ask.agent,
         )
 
-    def _after(self, before: Ending, turn: Turn, role: str, moved_on: bool) -> Ending:
+    def _after(self, before: Ending, turn: Turn, role: str, begun: bool, moved_on: bool) -> Ending:
         """How the thread stands after one more turn."""
-        if role == "park" or (role in ("done", "drop") and not turn.worked):
-            return Ending(role)  # Work after "done" or "drop it" shows that it meant something else.
-        if not turn.worked and (
-            role == "thanks" or (role == "yes" and before.name in CLOSED and not self._offer(turn))
-        ):
-            return before
-        if (
-            turn is not self.turns[-1]
-            and turn.last == "reply"
-            and before.name not in _STICKY
-            and not turn.commit_failed
-        ):
-            moved_on = True  # The person answered whatever it asked.
+        if role == "park":
+            return Ending("park")
+        if not turn.worked:  # Work after "done" or "skip it" shows that it was a cue to carry on.
+            if role in ("done", "drop"):
+                return Ending(role)
+            if role == "defer" and before.name not in CLOSED:
+                return Ending("park")
+            if role in ("thanks", "defer"):
+                return before
         ending = ending_of(turn, wants=self.wants, moved_on=moved_on)
         # An answer to a side question, or a change of branch, does not finish work that was cut off.
-        aside = role == "leaves" or (role == "question" and not turn.worked) or before.name.startswith("plan")
-        was_begun = before.name != "interrupt" or self.task or any(past.edited for past in self.turns)
-        if ending.name == "answered" and aside and before.name in _STICKY and was_begun:
+        aside = role == "leaves" or (role == "question" and not turn.worked)
+        undone = before.name in _STICKY and aside and (begun or before.name != "interrupt")
+        if ending.name == "answered" and (undone or (before.name.startswith("plan") and not turn.worked)):
             return before._replace(doubtful=True)
         return ending
 
-    def _offer(self, turn: Turn) -> bool:
-        at = self.turns.index(turn) if turn in self.turns else 0
-        return bool(closing_question(self.turns[at - 1].reply))
+
+def _shown(detail: str) -> str:
+    return one_line(mask(detail), 100) if detail else ""
 
 
 def _place(turn: Turn, said: Wording, drafts: list[_Draft], is_last: bool) -> None:
     """Add a turn to the thread that it belongs to, which becomes the last."""
-    draft = _known_owner(turn, said, drafts)
-    if draft and said.named in ("done", "park", "drop"):
-        said.signal = said.named
-    if not draft and not drafts:
-        if said.signal == "thanks" and not turn.worked:
-            return
+    if draft := _known_owner(turn, said, drafts):
+        if said.named in ("done", "park", "drop"):
+            said.signal = said.named
+    elif drafts:
+        draft = _likely_owner(turn, said, drafts, is_last)
+    elif said.signal == "thanks" and not turn.worked:
+        return  # A greeting is no ask.
+    else:
         draft = _Draft(said, _leaning(turn, said))
-    elif not draft:
-        current = drafts[-1]
-        score = 9.0 if turn.message.via == "handoff" else novelty(turn, said, current.turns, is_last)
-        if current.leans in ("resume", "chore") and len(said.terms) > 3 and not current.turns[0].worked:
-            score = max(score, DOUBTFUL_BELOW)
-        if said.lead in ("park", "drop") and said.task:
-            score = max(score, DOUBTFUL_BELOW)
-        if score <= 0:
-            draft = current
-        else:
-            if said.lead:
-                current.signal = said.lead
-            leans = "handoff" if turn.message.via == "handoff" else _leaning(turn, said) if said.named else ""
-            draft = _restated(said, drafts) or _Draft(said, leans, score < DOUBTFUL_BELOW)
-    if draft in drafts[-_REACH:]:
-        drafts.remove(draft) if draft is not drafts[-1] else drafts.pop()
-    drafts.append(draft)
+    drafts[-_REACH:] = [*(other for other in drafts[-_REACH:] if other is not draft), draft]
     draft.add(turn, said)
+
+
+def _likely_owner(turn: Turn, said: Wording, drafts: list[_Draft], is_last: bool) -> _Draft:
+    current = drafts[-1]
+    score = novelty(turn, said, current.turns, is_last)
+    handed_over = turn.message.via == "handoff"
+    # A "continue" that led nowhere must not become the ask of what follows.
+    after_nothing = current.leans in ("resume", "chore") and len(said.terms) > 1 and not current.turns[0].worked
+    if (
+        handed_over
+        or after_nothing
+        or (said.lead in ("park", "drop") and said.task and not share(said.terms, current.terms))
+    ):
+        score = max(score, DOUBTFUL_BELOW)
+    if score <= 0:
+        return current
+    current.signal = said.lead or current.signal
+    leans = _leaning(turn, said) if handed_over or said.named else ""
+    return _restated(said, drafts) or _Draft(said, leans, score < DOUBTFUL_BELOW)
 
 
 def _known_owner(turn: Turn, said: Wording, drafts: list[_Draft]) -> _Draft | None:
@@ -230,4 +249,4 @@ def _leaning(turn: Turn, said: Wording) -> str:
         return "resume"
     if said.named == "resume":
         return "return"
-    return said.signal or said.named or ("chore" if said.chore else "opener")
+    return said.signal.replace("defer", "park") or said.named or ("chore" if said.chore else "opener")

@@ -18,10 +18,10 @@ _NO_TOPIC = (cues.STOPWORDS | cues.TASK.phrases | cues.READS.phrases) - {"review
 
 def terms_of(text: str) -> list[str]:
     """What a text is about: the stems of its content words, and character pairs where words have no spaces."""
-    words = plain(_CAMEL.sub(" ", text))
+    words = plain(text if text[1:].islower() else _CAMEL.sub(" ", text))
     terms = []
     for word in words.split() if words.isascii() else _SCRIPT_RUN.findall(words):
-        if not cues.unspaced(word):
+        if word < "\u2e80":
             if (len(word) > 2 or (word.isdigit())) and word not in _NO_TOPIC:
                 terms.append(word.removesuffix("s")[:_STEM_CHARS])
         elif "\u30a0" <= word[0] <= "\u30ff":  # Katakana spells one loanword.
@@ -44,36 +44,43 @@ class Wording:
 
     def __init__(self, text: str) -> None:
         start = _ATTACHED.sub(" ", text[:_READ_CHARS]).strip()
+        signals, rest = _opening_signals(start)
+        whole = not rest and start == text
+        asks = "?" in start or "？" in start
+        self.signal = next((signal for signal in _BY_RANK if signal in signals), "thanks") if whole else ""
+        """What the whole message amounts to, if it has no content of its own."""
+        if self.signal and asks:  # "done?"
+            self.signal = "resume"
+        self.lead = next((signal for signal in signals if signal in ("park", "drop", "done")), "") if rest else ""
+        """A signal that comes before something else: "forget that, add a cache"."""
+        start = rest if self.lead else start
+
         self.words = plain(start)
         self.bare = cues.POLITE.after(self.words[:200])
         """Its opening words, past any courtesies."""
-        self.terms = terms_of(start)
-        unspaced = not self.bare.isascii() and any(map(cues.unspaced, self.bare))
+        self.terms = [] if whole else terms_of(start)
         opening = cues.POLITE.after(cues.THANKS.after(self.bare))
-        self.task = cues.TASK.open(opening) or (unspaced and cues.TASK.occur(self.bare))
-        requested = self.task and not cues.ASKS.open(opening)
-        self.question = not requested and (
-            "?" in start or "？" in start or cues.ASKS.open(opening) or cues.ASKED.close(self.words)
-        )
+        # Where words have no spaces, the verb can stand anywhere.
+        unspaced = not opening.isascii() and any(map(cues.unspaced, opening))
+        self.task = cues.TASK.open(opening) or (unspaced and cues.TASK.occur(opening))
+        interrogative = cues.ASKS.open(opening)
+        requested = self.task and not interrogative
+        self.question = not requested and (asks or interrogative or cues.ASKED.close(self.words))
         self.pasted = text.count("\n") > 1 and not self.task and sum(map(start.count, "/:=[($")) * 30 > len(start)
         self.chore = len(start) < 200 and cues.CHORE.occur(self.words) and self._little_else()
-        troubled = self.pasted or cues.TROUBLE.occur(self.words)
-        reads = cues.READS.open(opening) or (unspaced and cues.READS.occur(self.bare))
-        self.wants = "answer" if reads else "change" if troubled or requested else "answer" if self.question else ""
+        reads = cues.READS.open(opening) or (unspaced and cues.READS.occur(opening))
+        changes = not reads and (requested or self.pasted or cues.TROUBLE.occur(self.words))
+        self.wants = "change" if changes else "answer" if reads or self.question else ""
         """What would satisfy it, if that is clear."""
-
-        clauses = [words for part in _CLAUSE_END.split(start[: 2 * _SIGNAL_CHARS]) if (words := plain(part)).strip()]
-        signals = [_signal(clause) for clause in clauses[:5]]
-        whole = len(text) <= _SIGNAL_CHARS and all(signals) and not (start != text.strip() and not clauses)
-        self.signal = next((s for s in _BY_RANK if s in signals), "thanks") if whole else ""
-        """What the whole message amounts to, if it has no content of its own."""
-        if self.signal in ("done", "park", "drop", "thanks") and ("?" in start or "？" in start):
-            self.signal = "resume"
-        first = next((signal for signal in signals if signal not in ("yes", "thanks")), "")
-        self.lead = first if not whole and first in ("park", "drop", "done") else ""
-        """A signal that comes before something else: "forget that, add a cache"."""
         self.named = "" if whole else self._named(len(text) <= _SIGNAL_CHARS and not self.question)
         """A signal about a thread that the terms name: "forget about the cache"."""
+
+    def points_back(self) -> bool:
+        """A pronoun refers to the conversation only if the message has named nothing yet, or ends on it."""
+        words = self.bare.split()
+        named = next((at for at, word in enumerate(words) if len(word) > 2 and word not in _NO_TOPIC), len(words))
+        unbound = [word[:20] for word in words[: named + 1]] + (words[-1:] if len(words) < 12 else [])
+        return cues.PRONOUNS.occur(f" {' '.join(unbound)} ") or cues.AGAIN.occur(f" {' '.join(words[:12])[:80]} ")
 
     def _little_else(self) -> bool:
         if not self.words.isascii() and any(map(cues.unspaced, self.words)):
@@ -90,7 +97,12 @@ class Wording:
             signal, rest = "drop", cues.DROP_NAMED.after(self.bare)
         elif terse and cues.PARK_NAMED.open(self.bare):
             signal, rest = "park", cues.PARK_NAMED.after(self.bare)
-        elif terse and not self.task and cues.DONE_NAMED.close(whole := cues.POLITE.before(self.bare)):
+        elif (
+            terse
+            and not self.task
+            and not cues.REACTS.occur(self.bare)
+            and cues.DONE_NAMED.close(whole := cues.POLITE.before(self.bare))
+        ):
             signal, rest = "done", cues.DONE_NAMED.before(whole)
         else:
             return ""
@@ -98,14 +110,33 @@ class Wording:
         return signal
 
 
-_BY_RANK = ("resume", "park", "drop", "done", "yes")
-_SIGNALS = (("drop", cues.DROP), ("park", cues.PARK), ("done", cues.DONE), ("resume", cues.RESUME), ("yes", cues.YES))
+_BY_RANK = ("resume", "park", "defer", "drop", "done", "yes")
+_SIGNALS = (
+    ("drop", cues.DROP),
+    ("park", cues.PARK),
+    ("defer", cues.DEFER),
+    ("done", cues.DONE),
+    ("resume", cues.RESUME),
+    ("yes", cues.YES),
+)
+
+
+def _opening_signals(text: str) -> tuple[list[str], str]:
+    """The signal of each clause up to the first that has content, and the text from there on."""
+    signals: list[str] = []
+    while text and len(signals) < 6:
+        clause, *rest = _CLAUSE_END.split(text, maxsplit=1)
+        if not (signal := _signal(plain(clause)) if len(clause) < 44 else ""):
+            break
+        signals.append(signal)
+        text = "".join(rest).strip()
+    return signals, text
 
 
 def _signal(clause: str) -> str:
     """Only a whole clause is a signal, so "not done yet" and "don't forget the tests" are none."""
-    if len(clause) > 50:
-        return ""
+    if not clause.strip():
+        return "thanks"
     core = cues.POLITE.before(cues.POLITE.after(clause.removeprefix(" actually")))
     for candidate in (core, cues.POLITE.after(cues.YES.after(cues.THANKS.before(cues.THANKS.after(core))))):
         for signal, phrases in _SIGNALS:

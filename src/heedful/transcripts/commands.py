@@ -35,11 +35,8 @@ _RESUME = {
 def get_thread(root: Folder, thread_id: str) -> Strand:
     """The thread with this id, or with the only id that starts so, however old it is."""
     for scope in (STRETCH, EVERYTHING):
-        state = views.uncapped(root, scope)
-        if thread := pick(state.threads, thread_id):
+        if thread := pick(views.uncapped(root, scope).threads, thread_id):
             return thread
-        if not state.older:
-            break
     raise HeedfulError(f"no thread here has the id {_quoted(thread_id)}; `heedful threads --all` lists them")
 
 
@@ -83,10 +80,7 @@ def mark(root: Folder, thread_id: str, action: Action, *, into: str = "", sessio
         for objective in list_objectives(root):
             if objective.thread in (thread.id, *thread.aliases) and objective.status == "active":
                 journal.append(project_at(root), objective._replace(status="done" if action == "done" else "abandoned"))
-    try:
-        return get_thread(root, target.id)
-    except HeedfulError:  # Only the journal held it, and now it is closed.
-        return target._replace(status=Status.DROPPED if action == "drop" else Status.COMPLETED, note="")
+    return get_thread(root, target.id)
 
 
 def record_verdict(root: Folder, thread: Strand, *, status: Status | None = None, into: Strand | None = None) -> None:

@@ -18,7 +18,7 @@ _QUIET = ("--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=fa
 def witness(threads: list[Thread], kept: list[Record]) -> list[Record]:
     """The commits made in the threads' checkouts, and the files that are left uncommitted there."""
     by_cwd: dict[str, list[Thread | Record]] = {}
-    unsettled: list[Thread | Record] = [t for t in threads if t.claim or (t.files and t.ending != "committed")]
+    unsettled: list[Thread | Record] = [t for t in threads if t.claim or t.files]
     for work in unsettled + kept:
         by_cwd.setdefault(work.cwd, []).append(work)
     by_checkout: dict[str, list[Thread | Record]] = {}

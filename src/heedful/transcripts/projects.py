@@ -60,7 +60,7 @@ def inside(path: str, folder: str) -> bool:
 
 def is_a_minds(cwd: str) -> bool:
     """Whether the bot ran this session. Its messages come from strangers, and must not reach an agent with a shell."""
-    return bool(cwd) and inside(os.path.realpath(cwd), os.path.realpath(home() / "minds"))
+    return os.path.isabs(cwd) and inside(os.path.realpath(cwd.replace("\0", "")), os.path.realpath(home() / "minds"))
 
 
 def _too_wide(folder: str) -> bool:

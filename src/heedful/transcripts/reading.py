@@ -2,24 +2,23 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-import msgspec
-
 from heedful.threads import BURST_PER_SESSION, Record
 from heedful.threads.thread import Thread
 from heedful.threads.weaving import Session
-from heedful.transcripts.projects import is_a_minds
 from heedful.transcripts.readers.log import Log, Row
 from heedful.transcripts.sources import Source, Unreadable, open_log
 
 MAX_ROW_BYTES = 32 << 20
 """A longer row is passed over. Only a tool's output gets that large."""
 
-_decode = msgspec.json.Decoder().decode
+_WORTH_MSGSPEC_BYTES = 3 << 20
+_bytes_parsed = 0
 
 
 def read_session(
@@ -59,32 +58,42 @@ def _read(source: Source, start: int, numbered: bool) -> Log:
                 reader.read(log, [(1, document)])
             else:
                 reader.read(log, _tail(file, start, numbered, log) if start else rows(file, log))
-    if is_a_minds(log.cwd):
-        raise Unreadable("heedful's own bot ran this session, and those are never read")
     log.finish()
     return log
 
 
 def rows(file: IO[bytes], log: Log | None = None, first: int = 1) -> Iterator[tuple[int, Row]]:
     """Each JSON object in the file, with its line."""
-    for number, line in enumerate(iter(lambda: _line(file), b""), first):
+    global _bytes_parsed
+    decode = _decoder()
+    for number, line in enumerate(iter(partial(file.readline, MAX_ROW_BYTES), b""), first):
         try:
-            row = _decode(line)
+            row = decode(line)
         except (ValueError, RecursionError):
-            row = _loosely(line)
+            row = _loosely(line) if len(line) < MAX_ROW_BYTES else None
+            if len(line) == MAX_ROW_BYTES:
+                _skip_line(file, line)
+        if decode is json.loads:
+            _bytes_parsed += len(line)
+            decode = _decoder()
         if type(row) is dict:
             yield number, row
         elif log and line.endswith(b"\n") and line.strip():  # A last line may just be half written.
             log.strange += 1
 
 
-def _line(file: IO[bytes]) -> bytes:
-    line = file.readline(MAX_ROW_BYTES)
-    if len(line) < MAX_ROW_BYTES:
-        return line
-    while line and not line.endswith(b"\n"):
-        line = file.readline(1 << 20)
-    return b"-\n"
+def _decoder() -> Callable[[bytes], Any]:
+    """msgspec parses three times as fast, but a starting agent's few logs are read before it would have loaded."""
+    if _bytes_parsed < _WORTH_MSGSPEC_BYTES:
+        return json.loads
+    import msgspec
+
+    return msgspec.json.decode
+
+
+def _skip_line(file: IO[bytes], start: bytes = b"?") -> None:
+    while start and not start.endswith(b"\n"):
+        start = file.readline(1 << 20)
 
 
 def _loosely(text: bytes) -> Any:
@@ -101,7 +110,7 @@ def _tail(file: IO[bytes], start: int, numbered: bool, log: Log) -> Iterable[tup
     skipped = 0
     while block := file.read(min(1 << 20, start - file.tell())):
         skipped += block.count(b"\n")
-    _line(file)
+    _skip_line(file)
     tail = rows(file, log, skipped + 2)
     return chain(header, tail if numbered else ((0, row) for _, row in tail))
 
@@ -142,4 +151,4 @@ def identify(path: Path) -> list[Source]:
     if not agent:
         raise Unreadable("it is not a transcript of Claude Code, Codex, Gemini CLI, opencode or memcode")
     session = path.absolute().parent.name if agent == "memcode" else ""
-    return [Source(agent, str(path), session)]
+    return [Source(agent, str(path), session, size=path.stat().st_size)]

@@ -82,15 +82,18 @@ def read_log(path: Folder, *, everything: bool = False) -> State:
 
     threads: list[Thread] = []
     facts: list[Record] = []
+    older = False
     try:
         for source in identify(Path(path)):
-            its_threads, its_facts, _ = read_session(source)
+            its_threads, its_facts, older = read_session(source, None if everything else STRETCH.tail_bytes)
+            if any(map(is_a_minds, {thread.cwd for thread in its_threads})):
+                raise Unreadable("heedful's own bot ran this session, and those are never read")
             threads += its_threads
             facts += its_facts
     except read_errors(str(path)) as error:
         reason = getattr(error, "strerror", None) or error
         raise HeedfulError(printable(f"cannot read {path}: {reason}")) from error
-    return project(link(threads, facts), (), cap=None if everything else LIST_CAP)
+    return project(link(threads, facts), (), cap=None if everything else LIST_CAP)._replace(older=older)
 
 
 def objectives_of(place: Project, problems: list[str], declared: list[Objective]) -> list[Objective]:
@@ -130,6 +133,8 @@ def _state(
     facts = [*window.facts, *marks, *git.witness(window.threads, _still_kept(marks))]
     history = link(window.threads, facts)
     _close_kept(place, history, marks, now)
+    if scope is not EVERYTHING:  # A thread that only the journal holds has its id as its key.
+        history = [thread for thread in history if thread.key != thread.id or thread.unfinished] if marks else history
     running = running_sessions(history, now) - {current}
     objectives = [*objectives, *objectives_of(place, problems, declared)]
     state = project(history, objectives, cap=cap, running=running, current_session=current)
@@ -149,8 +154,13 @@ def _still_kept(marks: list[Record]) -> list[Record]:
 def _close_kept(place: Project, history: list[Thread], marks: list[Record], now: float) -> None:
     """Note that a kept thread was finished. Its copy would otherwise come back once that proof left the window."""
     if kept := {mark.thread for mark in _still_kept(marks)}:
-        proven = (t for t in history if t.ending in ("committed", "delivered", "answered", "done", "drop"))
-        closed = [id_ for thread in proven for id_, _, _ in thread.messages if id_ in kept]
-        if closed:
+        closings = [
+            Record("drop" if thread.ending == "drop" else "done", time=now, thread=id_, via="seen")
+            for thread in history
+            if not thread.unfinished and not thread.ending.startswith("judged")
+            for id_, _, _ in thread.messages
+            if id_ in kept
+        ]
+        if closings:
             with suppress(HeedfulError):
-                journal.append(place, *(Record("done", time=now, thread=id_, via="seen") for id_ in closed))
+                journal.append(place, *closings)

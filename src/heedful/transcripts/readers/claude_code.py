@@ -29,6 +29,7 @@ _BUILT_IN = frozenset(
     output-style permissions plugin plugins quit release-notes reload-plugins remote-control rename resume rewind
     sandbox skills stats status tasks terminal-setup theme todos upgrade usage usage-credits vim voice""".split()  # noqa: SIM905
 )
+_TELLING = frozenset({"gitOperation", "task", "agentId", "taskId", "backgroundTaskId"})
 _HANDOFF = "Implement the following plan:"
 _SUMMARY = "This session is being continued from a previous conversation"
 _REFUSED = "The user doesn't want to "
@@ -83,9 +84,11 @@ class _Reader:
     def conversation(self, kind: str, row: Row) -> None:
         log, message = self.log, row.get("message")
         log.stamp = row.get("timestamp")
-        log.cwd = string(row.get("cwd")) or log.cwd
+        if (cwd := row.get("cwd")) != log.cwd:
+            log.cwd = string(cwd) or log.cwd
         log.session = log.session or string(row.get("sessionId"))
-        self.chained = self.chained or (bool(self.tip) and self._parent(row) == self.tip)
+        if not self.chained:
+            self.chained = bool(self.tip) and self._parent(row) == self.tip
         if self.rewound and self._parent(row) == self.rewound[0]:
             self._restore(*self.rewound[1:])
         content = message.get("content") if isinstance(message, dict) else message
@@ -175,9 +178,10 @@ class _Reader:
 
     def _result(self, row: Row, block: Row) -> None:
         log, call_id, failed = self.log, string(block.get("tool_use_id")), bool(block.get("is_error"))
-        output = text_of(block.get("content")) if failed or log.awaits(call_id) else ""
+        awaited = log.awaits(call_id)
+        output = text_of(block.get("content")) if failed or awaited else ""
         details = row.get("toolUseResult")
-        if isinstance(details, dict):
+        if isinstance(details, dict) and not _TELLING.isdisjoint(details):
             if "gitOperation" in details and (
                 sha := string(table(table(details["gitOperation"]).get("commit")).get("sha"))
             ):
@@ -191,7 +195,8 @@ class _Reader:
             elif job := string(details.get("backgroundTaskId")):
                 self._job_began(job, "command")
                 log.result(call_id, output, None)
-        log.result(call_id, output, failed)
+        if awaited:
+            log.result(call_id, output, failed)
         if failed and output.startswith(_REFUSED):
             _, said, words = output.partition("the user said:\n")
             if said and not words.startswith("The user "):  # That would be a menu's choice, in the program's words.

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
+from urllib.parse import unquote
 
 from heedful.transcripts.readers import shell
 from heedful.transcripts.readers.log import Log, Row, Rows, items, string, table, text_of
@@ -22,7 +23,8 @@ _EXIT = re.compile(r'(?:Process exited with code|Exit code:|"exit_code":) ?(-?\d
 
 def read(log: Log, rows: Rows) -> None:
     reader = _Reader(log)
-    for line, row in _with_history(log, rows):
+    reverted = "_" in log.source.path.rpartition("rollout-")[2]
+    for line, row in _with_history(log, rows) if reverted else rows:
         log.line = line
         kind, payload = row.get("type"), row.get("payload")
         if not isinstance(payload, dict):
@@ -30,7 +32,8 @@ def read(log: Log, rows: Rows) -> None:
             continue
         log.stamp = row.get("timestamp")
         if kind == "event_msg":
-            reader.event(payload)
+            if payload.get("type") != "token_count":
+                reader.event(payload)
         elif kind == "response_item":
             reader.item(payload)
         elif kind == "session_meta":
@@ -49,7 +52,7 @@ def _with_history(log: Log, rows: Rows, depth: int = 0) -> Iterator[tuple[int, R
     from heedful.transcripts.reading import rows as rows_of
 
     for line, row in rows:
-        if line == 1 and "_" in log.source.path.rpartition("rollout-")[2] and depth < 50:
+        if line == 1 and depth < 50:
             base = table(table(row.get("payload")).get("history_base"))
             name, end = f"{string(base.get('thread_id'))}.jsonl", base.get("end_ordinal_exclusive")
             if isinstance(end, int):
@@ -60,6 +63,10 @@ def _with_history(log: Log, rows: Rows, depth: int = 0) -> Iterator[tuple[int, R
                     kept = takewhile(lambda pair: _ordinal(*pair) < end, rows_of(file))  # noqa: B023
                     yield from _with_history(log, kept, depth + 1)
         yield line, row
+
+
+def _folder(cwd: str) -> str:
+    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(cwd[7:])) if cwd.startswith("file://") else cwd
 
 
 def _ordinal(line: int, row: Row) -> int:
@@ -87,8 +94,6 @@ class _Reader:
 
     def event(self, payload: Row) -> None:
         log, kind = self.log, payload.get("type")
-        if kind == "token_count":
-            return
         if kind == "item_completed":
             self._completed(table(payload.get("item")))
         elif kind == "user_message":
@@ -139,7 +144,7 @@ class _Reader:
             log.call(
                 call_id,
                 "shell",
-                {"command": item.get("command"), "workdir": string(item.get("cwd")).removeprefix("file://")},
+                {"command": item.get("command"), "workdir": _folder(string(item.get("cwd")))},
             )
             failed = bool(item.get("exit_code")) or item.get("status") in ("failed", "declined")
             log.result(call_id, string(item.get("aggregated_output")), failed)
@@ -179,11 +184,8 @@ class _Reader:
                     commands.append(json.loads(literal))
             name, arguments = "shell", {"command": "\n".join(commands)}
             log.edit(shell.patched(string(payload.get("input")).replace("\\n", "\n")))
-        log.call(
-            call_id,
-            f"{string(payload.get('namespace'))}{name}" if "heedful" in str(payload.get("namespace")) else name,
-            arguments,
-        )
+        server = string(payload.get("namespace"))
+        log.call(call_id, f"{server}{name}" if "heedful" in server else name, arguments)
 
     def _output(self, call_id: str, payload: Row) -> None:
         log = self.log

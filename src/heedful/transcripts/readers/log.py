@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 from heedful.threads import Kind, Record
@@ -31,6 +32,7 @@ _INJECTED = (
     "|ide_diagnostics|user-prompt-submit-hook|local-command-caveat"
 )
 _REMEMBERED = 12
+_decode = json.JSONDecoder().raw_decode
 
 
 def text_of(content: Any) -> str:
@@ -54,7 +56,7 @@ def table(value: Any) -> Row:
     """An object, even one that was stored as JSON inside a string."""
     if isinstance(value, str) and value.startswith("{"):
         try:
-            value = json.loads(value)
+            value = _decode(value)[0]
         except (ValueError, RecursionError):
             return {}
     return value if isinstance(value, dict) else {}
@@ -74,6 +76,13 @@ def typed(text: str) -> str:
                     at = end + len(tag[1]) + 3
         text = "".join(kept) + text[at:]
     return text.strip()
+
+
+@lru_cache(maxsize=4096)
+def _whole(cwd: str, path: str) -> str:
+    """The absolute path, or nothing for the notes that an agent keeps for itself."""
+    path = os.path.normpath(os.path.join(cwd, path))
+    return "" if any(map(path.replace("\\", "/").__contains__, _AGENTS_OWN)) else path
 
 
 class Log:
@@ -240,8 +249,7 @@ class Log:
         self.records.append(Record(kind, text, self._time, self.session, **fields))
 
     def _paths(self, paths: Iterable[Any]) -> tuple[str, ...]:
-        whole = (os.path.normpath(os.path.join(self.cwd, path)) for path in paths if path and isinstance(path, str))
-        return tuple(path for path in whole if not any(map(path.replace("\\", "/").__contains__, _AGENTS_OWN)))
+        return tuple(filter(None, [_whole(self.cwd, path) for path in paths if path and isinstance(path, str)]))
 
     def _resumes(self, words: str) -> None:
         if "resume" in words and (thread := re.search(r"\b[0-9a-f]{8}\b", words)):

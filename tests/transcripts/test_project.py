@@ -1,0 +1,275 @@
+"""The window, git and the journal, over a real repository."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from heedful import transcripts
+from heedful.errors import HeedfulError
+from heedful.threads import BURST_PER_SESSION, BURST_SESSIONS, Status, render
+from heedful.transcripts import from_log, get_thread, list_threads, mark, read_log, reading
+from heedful.transcripts.sources import Source
+from tests.transcripts.logs import DAY, HOUR, Claude, Codex, commit, git, notes, open_asks
+
+A, B = "Add paging to the orders table", "Write a script that rotates the backups"
+TOKEN = "ghp_" + "Ab3dEf6hIj9k" * 3
+
+
+def cut_off(cwd, ask=A, ago=HOUR, agent=Claude):
+    log = agent(cwd, ago).user(ask).edit("a.py").interrupt()
+    log.save()
+    return log
+
+
+def the_id(root):
+    return list_threads(root).threads[0].id
+
+
+class TestOneProject:
+    @pytest.mark.parametrize("agent", [Claude, Codex])
+    @pytest.mark.parametrize("other", ["my-shop", "my shop 2", "my shop/vendor/lib"])
+    def test_a_project_with_a_like_name_or_nested_inside_is_not_shown(self, repo, agent, other):
+        (neighbour := repo.parent / other).mkdir(parents=True)
+        git(neighbour, "init")
+        cut_off(repo, agent=agent), cut_off(neighbour, B, agent=agent)
+        assert (open_asks(repo), open_asks(neighbour)) == ([A], [B])
+
+    def test_worktrees_subfolders_and_links_share_the_history(self, repo):
+        commit(repo, "first", at=time.time() - DAY)
+        git(repo, "worktree", "add", "../feature")
+        (deep := repo.parent / "feature/src").mkdir()
+        (link := repo.parent / "link").symlink_to(repo)
+        cut_off(repo, ago=2 * HOUR, agent=Codex), cut_off(deep, B)
+        assert open_asks(repo) == open_asks(deep) == open_asks(link) == [B, A]
+
+    def test_a_folder_without_git_has_threads_too(self, tmp_path, monkeypatch):
+        cut_off(tmp_path / "src")
+        monkeypatch.setenv("PATH", "")
+        assert open_asks(tmp_path) == [A]
+
+    def test_the_home_folder_is_not_every_project(self):
+        cut_off(Path.home() / "notes")
+        assert open_asks(Path.home()) == []
+
+    def test_a_session_of_the_bots_own_is_never_read(self, repo, monkeypatch):
+        monkeypatch.setenv("HEEDFUL_HOME", str(repo / "data"))
+        log = cut_off(repo / "data/minds/team")
+        assert list_threads(repo, everything=True).empty()
+        assert transcripts.everywhere() == ({}, [])
+        with pytest.raises(HeedfulError, match="never read"):
+            read_log(log.path)
+
+
+class TestWindow:
+    def test_the_latest_session_loads_however_old_and_a_long_gap_ends_the_stretch(self, repo):
+        cut_off(repo, ago=90 * DAY), cut_off(repo, B, ago=93 * DAY)
+        state = from_log(repo)
+        assert (list(notes(state)), state.older) == ([A], True)
+        assert "Older sessions lie beyond" in render(state)
+        assert not list_threads(repo, everything=True).older
+
+    def test_orientation_takes_five_sessions_and_the_list_takes_the_whole_stretch(self, repo):
+        for n in range(8):
+            cut_off(repo, f"Migrate table {n}", ago=(n + 1) * DAY, agent=(Claude, Codex)[n % 2])
+        assert list(notes(from_log(repo))) == [f"Migrate table {n}" for n in range(BURST_SESSIONS)]
+        assert (len(open_asks(repo)), from_log(repo).older, list_threads(repo).older) == (8, True, False)
+
+    def test_sessions_without_an_ask_take_no_place(self, repo):
+        cut_off(repo, ago=10 * DAY)
+        for _ in range(6):
+            Claude(repo).user("<command-name>/clear</command-name>").save()
+            Codex(repo, source={"subagent": "review"}).user(B).save()
+        assert from_log(repo).current == A
+
+    def test_a_session_can_be_left_out_or_be_the_running_work(self, repo):
+        old = Claude(repo, ago=30 * DAY).user(A).edit("a.py")
+        old.save()
+        new = cut_off(repo, B)
+        assert list(notes(from_log(repo, new.id))) == [A]
+        state = from_log(repo, current_session=old.id)
+        assert (state.current, notes(state)) == (A, {B: "interrupted", A: "under way in this session"})
+
+    def test_reading_only_the_end_of_a_log_never_cuts_off_a_running_threads_ask(self, repo):
+        log = Claude(repo, ago=DAY)
+        for ask in ("Translate the landing page", "Upgrade the compiler", "Document the webhooks", A):
+            log.user(ask)
+            for _ in range(3 * BURST_PER_SESSION if ask != A else BURST_PER_SESSION):
+                log.edit(f"{ask[0]}.py")
+        source = Source("claude-code", str(log.save()), log.id, size=log.path.stat().st_size)
+        whole = reading.read_session(source)[0]
+        threads, _, cut = reading.read_session(source, tail_bytes=source.size // 16)
+        assert (cut, threads) == (True, whole[-1:])
+
+    @pytest.mark.parametrize("agent", [Claude, Codex])
+    def test_work_in_another_terminal_is_shown_as_that(self, repo, agent):
+        log = agent(repo, ago=60).user(A).edit("a.py")
+        log.save()
+        (thread,) = from_log(repo).open
+        assert (thread.running, transcripts.resume_command(thread)) == (True, "")
+        assert "not to be resumed here" in render(from_log(repo))
+        assert from_log(repo, now=time.time() + HOUR).current == from_log(repo, current_session=log.id).current == A
+
+    def test_a_process_that_claude_code_lists_outranks_the_clock(self, repo):
+        log = Claude(repo, ago=HOUR).user(A).edit("a.py")
+        log.save()
+        (registry := Path.home() / ".claude/sessions").mkdir()
+        with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
+            (registry / "1.json").write_text(json.dumps({"pid": process.pid, "sessionId": log.id}))
+            assert from_log(repo).threads[0].running
+            process.communicate(b"\n")
+        assert not from_log(repo, now=log.time).threads[0].running
+
+    def test_a_lock_that_codex_holds_outranks_the_clock(self, repo):
+        import fcntl
+
+        log = Codex(repo, ago=HOUR).user(A).edit("a.py")
+        log.save()
+        (locks := Path.home() / ".codex/thread-writer-locks").mkdir()
+        with (locks / f"{log.id}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            assert from_log(repo).threads[0].running
+        assert not from_log(repo, now=log.time).threads[0].running
+
+
+class TestGit:
+    def test_a_commit_by_hand_completes_only_the_thread_whose_files_it_holds(self, repo):
+        cut_off(repo)
+        commit(repo, "other.py")
+        assert open_asks(repo) == [A]
+        commit(repo, "a.py")
+        assert notes(list_threads(repo))[A].startswith("committed ")
+
+    def test_an_earlier_commit_completes_nothing(self, repo):
+        commit(repo, "a.py", at=time.time() - DAY)
+        cut_off(repo)
+        assert open_asks(repo) == [A]
+
+    def test_a_pulled_commit_completes_nothing(self, repo, tmp_path):
+        git(tmp_path, "init", "theirs")
+        commit(tmp_path / "theirs", "a.py")
+        cut_off(repo)
+        git(repo, "pull", "../theirs", "main")
+        assert open_asks(repo) == [A]
+
+    def test_a_commit_on_a_branch_that_was_left_still_counts(self, repo):
+        commit(repo, "first", at=time.time() - DAY)
+        cut_off(repo)
+        git(repo, "switch", "-c", "paging")
+        commit(repo, "a.py")
+        git(repo, "switch", "main")
+        assert open_asks(repo) == []
+
+    def test_work_that_is_partly_committed_stays_open(self, repo):
+        Claude(repo).user(A).edit("a.py").edit("b é.py").interrupt().save()
+        commit(repo, "a.py")
+        (repo / "b é.py").write_text("x")
+        assert notes(list_threads(repo)) == {A: "interrupted; b é.py uncommitted on main"}
+
+    def test_delivered_work_that_is_uncommitted_is_finished_and_noted(self, repo):
+        Claude(repo).user(A).edit("a.py").reply().save()
+        (repo / "a.py").write_text("x")
+        assert from_log(repo).completed[0].note == "delivered; a.py uncommitted on main"
+        assert "a.py uncommitted on main" in render(from_log(repo))
+
+    @pytest.mark.parametrize("landed", [True, False])
+    def test_git_settles_a_commit_whose_status_was_hidden(self, repo, landed):
+        log = Claude(repo).user(A).bash("git commit -qam x | tail")
+        if landed:
+            commit(repo, "a.py", at=log.time)
+        log.reply("Committed.").save()
+        assert open_asks(repo) == ([] if landed else [A])
+
+
+class TestJournal:
+    @pytest.mark.parametrize(("action", "status"), [("done", "completed"), ("drop", "dropped"), ("park", "parked")])
+    def test_a_mark_sets_the_status_and_resume_undoes_it(self, repo, action, status):
+        cut_off(repo)
+        assert mark(repo, the_id(repo)[:4], action).status == list_threads(repo).threads[0].status == status
+        mark(repo, the_id(repo), "resume")
+        assert from_log(repo).current == A
+
+    def test_a_merged_thread_keeps_both_ids_and_stays_open(self, repo):
+        cut_off(repo, ago=2 * HOUR), Codex(repo).user(B).reply().save()
+        new, old = list_threads(repo).threads
+        merged = mark(repo, new.id, "merge", into=old.id)
+        assert (merged.id, merged.followups, merged.status.unfinished) == (old.id, (B,), True)
+        assert get_thread(repo, new.id) == merged
+        with pytest.raises(HeedfulError, match="already one thread"):
+            mark(repo, old.id, "merge", into=new.id)
+
+    @pytest.mark.parametrize("keep", [lambda *thread: mark(*thread, "park"), transcripts.promote])
+    def test_a_parked_or_promoted_ask_outlives_its_log(self, repo, keep):
+        log = cut_off(repo, ago=45 * DAY)
+        keep(repo, thread_id := the_id(repo))
+        log.path.unlink()
+        cut_off(repo, B)
+        assert [thread.full for thread in from_log(repo).unfinished()] == [B, A]
+        assert mark(repo, thread_id, "done").full == A
+        assert (open_asks(repo), from_log(repo).decisions) == ([B], [])
+
+    def test_a_parked_thread_that_was_then_finished_does_not_come_back(self, repo):
+        log = cut_off(repo)
+        mark(repo, the_id(repo), "park")
+        log.time = time.time()
+        log.user("continue").edit("a.py").reply().save()
+        assert notes(from_log(repo)) == notes(from_log(repo)) == {A: "delivered"}
+        log.path.unlink()
+        assert from_log(repo).empty()
+
+    def test_a_verdict_is_stored_and_settles_a_doubt(self, repo):
+        Claude(repo).user(A).reply("Which table do you mean?").save()
+        transcripts.record_verdict(repo, from_log(repo).threads[0], status=Status.COMPLETED)
+        assert notes(from_log(repo)) == {A: "finished, in a model's judgment"}
+
+    def test_a_torn_line_costs_no_later_mark_and_a_newer_entry_is_named(self, repo, home):
+        cut_off(repo)
+        transcripts.add_objective(repo, "Ship 2.0")
+        (journal,) = home.rglob("journal.jsonl")
+        journal.write_text(journal.read_text() + '{"version": 2}\n{"version": 1, "kind": "do')
+        assert mark(repo, the_id(repo), "done").status == "completed"
+        assert "journal.jsonl:2: written by a newer heedful" in from_log(repo).problems[0]
+
+    def test_search_reaches_beyond_the_window(self, repo):
+        cut_off(repo, ago=60 * DAY), cut_off(repo, B)
+        (found,) = transcripts.search(repo, "ORDERS paging")
+        assert get_thread(repo, found.id).full == A
+
+
+class TestDisk:
+    def test_nothing_written_holds_a_secret_or_is_open_to_others(self, repo, home):
+        Claude(repo).user(f"Deploy with {TOKEN}").reply(f"Is {TOKEN} the right one?").save()
+        mark(repo, the_id(repo), "park"), transcripts.add_objective(repo, f"Rotate {TOKEN}"), from_log(repo)
+        files = [path for path in home.rglob("*") if path.is_file()]
+        assert sum(b"Deploy with" in path.read_bytes() for path in files) >= 3
+        assert not any(TOKEN[4:].encode() in path.read_bytes() or path.stat().st_mode & 0o077 for path in files)
+
+    def test_the_cache_changes_no_result(self, repo, home):
+        log = cut_off(repo)
+        cold = from_log(repo)
+        assert from_log(repo) == cold
+        for path in (home / "cache").iterdir():
+            path.write_bytes(path.read_bytes()[:-20])
+        assert from_log(repo) == cold
+        shutil.rmtree(home)
+        assert from_log(repo) == cold
+        log.user("go on").reply().save()
+        assert from_log(repo).unfinished() == []
+
+    def test_a_deleted_log_leaves_the_cache(self, repo, home):
+        log = cut_off(repo)
+        from_log(repo), log.path.unlink(), from_log(repo)
+        assert not any(A.encode() in path.read_bytes() for path in (home / "cache").iterdir())
+
+    def test_a_warm_start_loads_no_parser_and_no_large_library(self, repo):
+        cut_off(repo), from_log(repo)
+        program = "import sys; from heedful.transcripts import from_log; print(from_log().current, *sys.modules)"
+        output = subprocess.check_output([sys.executable, "-c", program], cwd=repo, env=os.environ, text=True)
+        assert output.startswith(A)
+        heavy = {"msgspec", "tree_sitter", "rich", "sqlite3", "dataclasses", "heedful.threads.cues"}
+        assert heavy.isdisjoint(output.split())
