@@ -3,13 +3,22 @@ from contextlib import asynccontextmanager
 import pytest
 
 from heedful import Inbox, Policy
+from tests.support import postgres
 from tests.support.inbox import OWNER, Clock
 
 
-@pytest.fixture
-def new_database(tmp_path_factory):
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_database(request, tmp_path_factory):
     """A function that gives an empty database, as `Inbox.open` takes it."""
-    return lambda: tmp_path_factory.mktemp("inbox") / "inbox.db"
+
+    def new():
+        if request.param == "sqlite":
+            return tmp_path_factory.mktemp("inbox") / "inbox.db"
+        url = postgres.shared().migrated_database()
+        request.addfinalizer(lambda: postgres.shared().drop(url))
+        return url
+
+    return new
 
 
 @pytest.fixture

@@ -15,6 +15,10 @@ from tests.support.inbox import OWNER, Clock, chatter, rows
 
 CIRCLES = {"a": "team", "a:1": "team", "b": "team", "5": "team", "x": "solo", "stranger": None}
 chats = st.sampled_from(list(CIRCLES))
+PENDING = "(SELECT count(*) FROM messages m WHERE chat = c.id AND state = 'pending' AND m.rank = {})"
+UNTRUE = f"""SELECT id FROM focus_chats c WHERE owner != {PENDING.format(0)} OR addressed != {PENDING.format(1)}
+    OR chatter != {PENDING.format(2)}
+    OR cursor_seq >= (SELECT min(seq) FROM messages WHERE chat = c.id AND state IN ('pending', 'shown'))"""
 picks = st.integers(0, 1)
 in_turn = precondition(lambda self: self.turns)
 
@@ -130,11 +134,7 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def counts_and_cursors_are_true(self):
-        pending = "(SELECT count(*) FROM messages m WHERE chat = c.id AND state = 'pending' AND m.rank = {})"
-        wrong = f"""SELECT id FROM focus_chats c WHERE owner != {pending.format(0)} OR addressed != {pending.format(1)}
-            OR chatter != {pending.format(2)}
-            OR cursor_seq >= (SELECT min(seq) FROM messages WHERE chat = c.id AND state IN ('pending', 'shown'))"""
-        assert self.run(rows(self.inbox, wrong)) == []
+        assert self.run(rows(self.inbox, UNTRUE)) == []
 
     def teardown(self):
         try:
@@ -179,8 +179,9 @@ class Machine(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("mode", [{}, {"steering": "model"}, {"focus_enabled": False}], ids=["engine", "model", "off"])
-def test_no_message_is_skipped_settled_twice_or_seen_outside_its_circle(new_database, mode):
+def test_no_message_is_skipped_settled_twice_or_seen_outside_its_circle(new_database, mode, request):
+    examples = 20 if request.node.callspec.params["new_database"] == "sqlite" else 6  # Each needs a new database.
     policy = Policy(page_messages=4, **mode)
     run_state_machine_as_test(
-        lambda: Machine(new_database(), policy), settings=settings(max_examples=20, stateful_step_count=40)
+        lambda: Machine(new_database(), policy), settings=settings(max_examples=examples, stateful_step_count=40)
     )

@@ -1,4 +1,8 @@
-"""Emptying the outbox. Each chat has a task of its own, so one that must wait holds up no other."""
+"""Emptying the outbox. Each chat has a task of its own, so one that must wait holds up no other.
+
+Only the leading host sends, and a transport paces only what it has sent itself. So a host that takes over keeps quiet
+for a moment, and for its first minute also counts what the outbox says a group was sent.
+"""
 
 import asyncio
 import logging
@@ -16,6 +20,7 @@ log = logging.getLogger(__name__)
 
 LOOK_EVERY_S = 60
 CLOSED_RETRY_S = 3600
+QUIET_S = 1.5
 
 
 class Sender:
@@ -23,8 +28,23 @@ class Sender:
         self._db, self._transports = database, transports
         self._sending: dict[str, asyncio.Task[None]] = {}
         self._closed: dict[str, asyncio.Event] = {}
+        self._recording: set[asyncio.Task[None]] = set()
+        self._took_over_at: float | None = None
 
     async def run(self) -> None:
+        try:
+            if self._recording:
+                await asyncio.wait(self._recording)
+            if self._db.shared:
+                await asyncio.sleep(QUIET_S)
+                self._took_over_at = self._db.clock()
+            await self._watch()
+        finally:
+            # It runs again if this host regains the lead.
+            self._sending.clear()
+            self._closed.clear()
+
+    async def _watch(self) -> None:
         failures = 0
         async with asyncio.TaskGroup() as tasks:
             while True:
@@ -33,7 +53,7 @@ class Sender:
                     waiting = await self._db.read(outbox.waiting_chats)
                 except Unavailable as error:
                     failures += 1
-                    await outwait(error, failures)
+                    await outwait(error, failures, changed)
                     continue
                 failures = 0
                 for chat in waiting:
@@ -85,7 +105,14 @@ class Sender:
     async def _send(self, queued: Queued, transport: Transport) -> None:
         """Send the next part, and record it before any other is sent."""
         reply, part = queued.reply, queued.parts_sent
+        stirred, read_at = self._db.watch("anything"), self._db.clock()
+        await self._pace_after_takeover(reply.chat)
         await transport.pace(reply.chat)
+        # That may have been long enough for the reply to be withdrawn, or for another host to take over.
+        stale = self._db.shared or stirred.is_set() or self._db.clock() > read_at + 0.01
+        if stale and await self._db.read(outbox.first, reply.chat) != queued:
+            return
+        await self._db.confirm_lead()
         sending = asyncio.ensure_future(self._send_and_record(queued, transport))
         try:
             await asyncio.shield(sending)
@@ -105,6 +132,22 @@ class Sender:
     async def _send_and_record(self, queued: Queued, transport: Transport) -> None:
         sent = queued.parts_sent + 1
         await transport.send(queued.reply, queued.parts_sent)
-        await self._db.insist(
-            outbox.record, queued.id, "sent" if sent >= transport.parts(queued.reply) else "queued", sent
-        )
+        # An outage ends the lead, but the record must still be made when the database is back.
+        recording = asyncio.create_task(self._record(queued.id, sent, sent >= transport.parts(queued.reply)))
+        self._recording.add(recording)
+        recording.add_done_callback(self._recording.discard)
+        await asyncio.shield(recording)
+
+    async def _record(self, reply_id: int, parts_sent: int, whole: bool) -> None:
+        await self._db.insist(outbox.record, reply_id, "sent" if whole else "queued", parts_sent)
+
+    async def _pace_after_takeover(self, chat: str) -> None:
+        if self._took_over_at is None or not chat.startswith("-"):
+            return
+        from heedful.transports.telegram.pacing import GROUP
+
+        (most, window_s), now = GROUP, self._db.clock()
+        if now < self._took_over_at + window_s:
+            sent = await self._db.read(outbox.sent_since, chat, now - window_s)
+            if len(sent) >= most:
+                await asyncio.sleep(sent[-most] + window_s - now)

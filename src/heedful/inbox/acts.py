@@ -51,6 +51,7 @@ def notices(tx: Tx, turn: Sitting, insist: bool) -> list[Chat]:
 def refocus(tx: Tx, chat: Chat) -> None:
     """Turn the chat's circle to it from outside, and make whatever it holds due."""
     assert chat.circle
+    tx.alone()  # It holds the chat and wants the circle, which is the wrong way round.
     circles.update(tx, chat.circle, focus=chat.id)
     chat.queue.draining, chat.queue.not_before = bool(chat.queue.pending), 0
     chats.save(tx, chat)

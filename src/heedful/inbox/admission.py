@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from heedful.errors import HeedfulError
 from heedful.focus.messages import ChatKind, group_of
 from heedful.focus.queue import Rank
-from heedful.inbox import chats, circles, endings, mutes, outbox, schema
+from heedful.inbox import chats, circles, endings, mutes, outbox
 from heedful.inbox.chats import AdmittedBy, Chat
 from heedful.inbox.database import Tx
 from heedful.inbox.schema import aliases, fixed, focus_chats, focus_state, memories, messages, turns
@@ -61,6 +61,7 @@ def deny(tx: Tx, chat_id: str) -> None:
 
 
 def _place(tx: Tx, group: Chat, circle: str | None, by: AdmittedBy | None, *, denied: bool = False) -> None:
+    tx.alone()
     owner_dm = group.id in tx.owners
     moving = group.circle != circle
     # A mind cannot be made to forget one chat, or only what it saw as an overseer.
@@ -101,6 +102,7 @@ def reset(tx: Tx, name: str) -> None:
 
 def follow_settings(tx: Tx, listed: Mapping[str, Listing], tuned: Mapping[str, Tuning]) -> None:
     """Admit what the settings list, and un-admit what they listed before."""
+    tx.alone()
     rows = tx.run(sa.select(c.id, c.moved_to).where(c.moved_to.is_not(None)))
     moves: dict[str, str] = {row.id: row.moved_to for row in rows}
     listed = {moves[old]: listed[old] for old in moves.keys() & listed.keys()} | {
@@ -132,9 +134,13 @@ def follow_settings(tx: Tx, listed: Mapping[str, Listing], tuned: Mapping[str, T
 
 def move(tx: Tx, old_id: str, new_id: str) -> None:
     """Follow a chat to its new id, with all that belongs to it. The old row stays, as a signpost."""
+    tx.alone()
     old = chats.lock(tx, [old_id]).get(old_id)
     new = chats.get(tx, new_id)
-    if old is None or old.moved_to or old_id == (new.id if new else new_id):
+    if old_id == (target := new.id if new else new_id):
+        return
+    if old is None or old.moved_to:
+        outbox.readdress(tx, old_id, target)  # Or a reply left under the old id would be tried there for ever.
         return
     if new and (new.circle or new.denied) and (new.circle, new.denied) != (old.circle, old.denied):
         # Someone has already decided about the new id.
@@ -145,9 +151,8 @@ def move(tx: Tx, old_id: str, new_id: str) -> None:
     m = messages.c
     for rank, at in tx.run(sa.select(m.rank, m.arrived_at).where(m.chat == new.id, m.state == fixed("pending"))):
         old.queue.put(Rank(rank), at)
-    # The old message ids mean nothing there, or worse, mean other messages.
-    tx.run(sa.update(schema.outbox).where(schema.outbox.c.chat == old_id).values(reply_to=None))
-    for table in messages, schema.outbox, aliases, turns:
+    outbox.readdress(tx, old_id, new.id)
+    for table in messages, aliases, turns:
         tx.run(sa.update(table).where(table.c.chat == old_id).values(chat=new.id))
     tx.run(sa.update(focus_state).where(s.focus == old_id).values(focus=new.id))
     old.id, old.title = new.id, new.title or old.title
@@ -155,4 +160,3 @@ def move(tx: Tx, old_id: str, new_id: str) -> None:
     chats.advance_cursor(tx, new.id)
     if old.circle or old.denied:
         _place(tx, old, old.circle, old.admitted_by, denied=old.denied)  # Topics that wrote first follow too.
-    tx.changed.add("outbox")

@@ -74,7 +74,8 @@ def create(tx: Tx, chat_id: str, kind: ChatKind) -> Chat:
     chat = Chat(chat_id, kind)
     if group_of(chat_id) != chat_id and (group := get(tx, group_of(chat_id))):
         chat.circle, chat.admitted_by, chat.denied = group.circle, group.admitted_by, group.denied
-        chat.queue = Queue(priority=group.queue.priority, context_only=group.queue.context_only)
+        chat.owner_dm, queue = group.owner_dm, group.queue
+        chat.queue = Queue(priority=queue.priority, context_only=queue.context_only, guest=queue.guest)
     tx.run(sa.insert(focus_chats), id=chat_id, parent=group_of(chat_id), kind=kind, title="")
     return chat
 

@@ -36,6 +36,7 @@ SELECT = sa.select(*(s[each.name] for each in fields(Circle))).where(s.circle ==
 _LOCK = SELECT.with_for_update()
 _UPDATE = sa.update(focus_state).where(s.circle == sa.bindparam("name"))
 _SOME_CHATS = sa.select(c.id, c.kind, c.owner_dm).where(c.circle == sa.bindparam("name")).limit(2)
+_SOME_GROUPS = _SOME_CHATS.where(c.id == c.parent)
 
 
 def get(tx: Tx, name: str, *, lock: bool = True) -> Circle:
@@ -63,7 +64,7 @@ def lone_dm(tx: Tx, name: str) -> str | None:
 
 def oversees(tx: Tx, name: str) -> bool:
     """A circle that holds only an owner's DM may list, peek at, alias and mute the others' chats."""
-    rows = tx.run(_SOME_CHATS, name=name).all()
+    rows = tx.run(_SOME_GROUPS, name=name).all()
     return len(rows) == 1 and rows[0].owner_dm
 
 

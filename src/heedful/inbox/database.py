@@ -34,6 +34,10 @@ class Unavailable(HeedfulError):
     """The database is locked, full or out of reach. Try again later."""
 
 
+class NotAlone(Exception):
+    """Asks the database to run this query again, with no other write under way."""
+
+
 @dataclass(slots=True)
 class Tx:
     connection: sa.Connection
@@ -41,15 +45,23 @@ class Tx:
     policy: Policy
     owners: frozenset[str]
     host: int
+    """Marks the turns that this process runs."""
     changed: set[Topic] = field(default_factory=set)
+    crowded: bool = False
+    """Other writes may be under way."""
+
+    def alone(self) -> None:
+        """For a rare write that touches too much to lock row by row. The query may be started over."""
+        if self.crowded:
+            raise NotAlone
 
     def run(self, statement: sa.Executable, /, **values: Any) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, values)
 
 
 class Database(ABC):
-    host: int = 0
-    """Marks the turns that this process runs."""
+    shared = False
+    """Whether other hosts may serve it too."""
 
     def __init__(self, engine: sa.Engine, writers: Executor, readers: Executor, clock: Clock) -> None:
         self.engine = engine
@@ -58,6 +70,11 @@ class Database(ABC):
         self.owners: frozenset[str] = frozenset()
         self._writers, self._readers = writers, readers
         self._events: defaultdict[Topic, asyncio.Event] = defaultdict(asyncio.Event)
+
+    @property
+    def present(self) -> bool:
+        """Whether other hosts can tell that this one is alive. If not, they would hand back any turn that it began."""
+        return True
 
     @abstractmethod
     async def open(self, *, serving: bool) -> None:
@@ -77,6 +94,9 @@ class Database(ABC):
         `Unavailable` is raised."""
         yield
 
+    async def confirm_lead(self) -> None:  # noqa: B027
+        """Raise `Unavailable` unless this host leads now. One that froze may not have heard yet."""
+
     async def write(self, query: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         job = partial(self._transact, True, query, args, kwargs)
         future = asyncio.get_running_loop().run_in_executor(self._writers, job)
@@ -88,11 +108,12 @@ class Database(ABC):
         """Write, waiting out any outage. Only for queries that are safe to run twice: a lost commit may have landed."""
         failures = 0
         while True:
+            stirred = self.watch("anything")
             try:
                 return await self.write(query, *args, **kwargs)
             except Unavailable as error:
                 failures += 1
-                await outwait(error, failures)
+                await outwait(error, failures, stirred)
 
     async def read(self, query: Callable[Concatenate[Tx, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         job = partial(self._transact, False, query, args, kwargs)
@@ -104,7 +125,7 @@ class Database(ABC):
         try:
             with self.engine.begin() as connection:
                 self._begin(connection, writing)
-                tx = Tx(connection, self.clock(), self.policy, self.owners, self.host)
+                tx = Tx(connection, self.clock(), self.policy, self.owners, host=0)
                 return query(tx, *args, **kwargs), tx.changed
         except sa.exc.OperationalError as error:
             raise Unavailable(f"the database is unavailable: {error.orig}") from None
@@ -122,10 +143,10 @@ class Database(ABC):
         return self._events[topic]
 
 
-async def outwait(error: Unavailable, failures: int) -> None:
+async def outwait(error: Unavailable, failures: int, until: asyncio.Event | None = None) -> None:
     if failures == 1:
         log.warning("%s; trying again", error)
-    await asyncio.sleep(min(back_off_s(failures) / 4, 5))
+    await wait(until or asyncio.Event(), min(back_off_s(failures) / 4, 5))
 
 
 async def wait(event: asyncio.Event, timeout_s: float) -> None:

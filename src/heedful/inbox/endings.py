@@ -53,7 +53,13 @@ def recall(tx: Tx, circle: str) -> list[str]:
 def settle(
     tx: Tx, circle: str, turn: int, cost: Cost, memory: Sequence[str], replace: bool, oriented_at: float
 ) -> None:
-    circles.held(tx, circle, turn)
+    """Does nothing if the turn is already settled, as it is when only the word of its commit was lost."""
+    try:
+        circles.held(tx, circle, turn)
+    except circles.TurnLost:
+        if tx.run(sa.select(t.ending).where(t.id == turn)).scalar() == "settled":
+            return
+        raise
     shown = tx.run(_SETTLE, by=turn).all()
     for chat in _end(tx, turn, "settled", cost, {row.chat for row in shown}).values():
         chat.queue.failures = 0
@@ -64,8 +70,9 @@ def settle(
     if replace:
         tx.run(_FORGET, name=circle)
     if memory:
-        tx.connection.execute(_REMEMBER, [{"circle": circle, "entry": entry} for entry in memory])
+        tx.connection.execute(_REMEMBER, [{"circle": circle, "entry": clean(entry)} for entry in memory])
     circles.update(tx, circle, turn=None, last_turn=turn, oriented_at=oriented_at)
+    _spend(tx, cost)
 
 
 def hand_back(tx: Tx, circle: str, turn: int, reason: str, fault: Fault = "none", cost: Cost | None = None) -> None:
@@ -92,6 +99,7 @@ def hand_back(tx: Tx, circle: str, turn: int, reason: str, fault: Fault = "none"
             chat.queue.failed(tx.now, outage=fault == "elsewhere")
     chats.save(tx, *touched.values())
     circles.update(tx, circle, turn=None)
+    _spend(tx, cost or Cost())
 
 
 def recover(tx: Tx, hosts: Sequence[int] | None = None) -> None:
@@ -115,12 +123,18 @@ def _end(tx: Tx, turn: int, ending: str, cost: Cost, shown: set[str]) -> dict[st
         chat.queue.spend(cost.tokens // len(touched), tx.now)
         if before > reach(chat.queue, tx.now, tx.policy) == Rank.OWNER and not (chat.queue.guest or chat.owner_dm):
             outbox.tell_owners(tx, f"{chat.label} has spent its share of today's tokens. {_UNTIL_MIDNIGHT}")
+    return touched
+
+
+def _spend(tx: Tx, cost: Cost) -> None:
+    """Charge the daily budget. Every host waits for that one row, so this comes last."""
+    if not cost.tokens:
+        return
     spent = tx.run(_SPEND, day=day_of(tx.now), tokens=cost.tokens).scalar_one()
     budget = tx.policy.daily_tokens
     if (limit := affordable(spent, budget)) < affordable(spent - cost.tokens, budget):
         held = "I now answer only owners" if limit is Rank.OWNER else "I have stopped reading chatter"
         outbox.tell_owners(tx, f"{spent:,} of today's {budget:,} tokens are spent, so {held}. {_UNTIL_MIDNIGHT}")
-    return touched
 
 
 _UNTIL_MIDNIGHT = "Messages queue until midnight UTC, or until you raise daily_tokens."

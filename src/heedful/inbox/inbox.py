@@ -1,11 +1,13 @@
 """The inbox: messages go in, turns come out."""
 
 import asyncio
+import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from heedful.errors import HeedfulError
 from heedful.focus.messages import ChatKind, Message, Reply
@@ -17,6 +19,9 @@ from heedful.inbox.database import Clock, Database, Tx, Unavailable, outwait, wa
 from heedful.inbox.mutes import Missed
 from heedful.inbox.sqlite import SQLite
 from heedful.inbox.turn import Turn
+
+if TYPE_CHECKING:
+    from heedful.inbox.postgres import PostgreSQL
 
 T = TypeVar("T")
 
@@ -92,7 +97,7 @@ class Inbox:
                     return turn
             except Unavailable as error:
                 failures += 1
-                await outwait(error, failures)
+                await outwait(error, failures, changed)
             else:
                 failures = 0
                 # The floor is for a timer that fires a hair before its time.
@@ -100,6 +105,8 @@ class Inbox:
 
     async def poll(self, circle: str | None = None, room: Rank = Rank.CHATTER) -> Turn | None:
         """The next turn, if one is due now."""
+        if not self.database.present:
+            raise Unavailable("the database is unavailable: the connection to it was lost")
         now = self.database.clock()
         if now < self._looked_at - 1:
             await self.database.write(starts.replan)
@@ -156,5 +163,16 @@ class Inbox:
 
 def _database(where: str | Path | None, clock: Clock) -> Database:
     if isinstance(where, str) and "://" in where:
-        raise HeedfulError("the database must be a file's path")
+        return on_postgres(where, clock)
     return SQLite(Path(where) if where else None, clock)
+
+
+def on_postgres(url: str, clock: Clock) -> "PostgreSQL":
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise HeedfulError("a database's URL must begin with postgresql://")
+    if find_spec("psycopg") is None:
+        command = f"{sys.executable} -m pip install -e '.[postgres]'"
+        raise HeedfulError(f"PostgreSQL needs the postgres extra. In your clone of heedful, run: {command}")
+    from heedful.inbox.postgres import PostgreSQL
+
+    return PostgreSQL(url, clock)

@@ -67,8 +67,11 @@ def _add(tx: Tx, batch: Sequence[Message]) -> int:
 
 def _chat_of(tx: Tx, known: dict[str, Chat], chat_id: str, kind: ChatKind) -> Chat:
     if chat_id not in known:
-        known[chat_id] = chats.lock(tx, [chat_id]).get(chat_id) or chats.create(tx, chat_id, kind)
+        # If another host has made it since, this fails and the batch starts over: it may have saved these messages too.
+        known[chat_id] = chats.create(tx, chat_id, kind)
     chat = known[chat_id]
+    if chat.moved_to and chat.moved_to not in known:
+        known |= chats.lock(tx, [chat.moved_to])
     return _chat_of(tx, known, chat.moved_to, kind) if chat.moved_to else chat
 
 
@@ -118,5 +121,6 @@ def _evict_knocks(tx: Tx) -> None:
     c = focus_chats.c
     strangers = sa.select(c.id).where(c.knocked_at.is_not(None), c.admitted_by.is_(None)).order_by(c.knocked_at.desc())
     if oldest := tx.run(strangers.offset(KNOCKING_CHATS)).scalars().all():
+        chats.lock(tx, oldest)
         tx.run(sa.delete(messages).where(messages.c.chat.in_(oldest)))
         tx.run(sa.delete(focus_chats).where(c.id.in_(oldest)))

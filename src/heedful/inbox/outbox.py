@@ -6,10 +6,10 @@ from typing import Literal
 import msgspec
 import sqlalchemy as sa
 
-from heedful.focus.messages import Button, Reply
+from heedful.focus.messages import Button, Reply, group_of
 from heedful.inbox.database import Tx
 from heedful.inbox.entries import clean
-from heedful.inbox.schema import fixed, outbox
+from heedful.inbox.schema import fixed, focus_chats, outbox
 
 o = outbox.c
 _QUEUED = o.state == fixed("queued")
@@ -17,6 +17,8 @@ _INSERT = sa.insert(outbox)
 _CHATS = sa.select(o.chat).where(_QUEUED).distinct()
 _FIRST = sa.select(outbox).where(_QUEUED, o.chat == sa.bindparam("chat")).order_by(o.id).limit(1)
 _UPDATE = sa.update(outbox).where(o.id == sa.bindparam("reply_id"))
+_SENT = _UPDATE.where(o.state != "sent")
+_ADVANCE = _UPDATE.where(o.state == "queued", o.parts_sent <= sa.bindparam("parts"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,27 @@ def first(tx: Tx, chat: str) -> Queued | None:
 def record(
     tx: Tx, reply_id: int, state: Literal["queued", "sent", "refused"], parts_sent: int, problem: str | None = None
 ) -> None:
-    tx.run(_UPDATE, reply_id=reply_id, state=state, parts_sent=parts_sent, problem=problem)
+    """A late record undoes nothing: neither a withdrawal, nor what another host has sent since."""
+    values = {"reply_id": reply_id, "state": state, "parts_sent": parts_sent, "problem": problem and clean(problem)}
+    if state != "refused":
+        values["sent_at"] = tx.now
+    if state == "sent":
+        tx.run(_SENT, **values)
+    else:
+        tx.run(_ADVANCE, parts=parts_sent, **values)
+
+
+def sent_since(tx: Tx, chat: str, since: float) -> list[float]:
+    """When each part went to that chat's group and its topics, in order. A reply's parts all count at its latest."""
+    family = sa.select(focus_chats.c.id).where(focus_chats.c.parent == group_of(chat))
+    sent = sa.select(o.sent_at, o.parts_sent).where(o.chat.in_(family), o.sent_at > since).order_by(o.sent_at)
+    return [at for at, parts in tx.run(sent) for _ in range(parts)]
+
+
+def readdress(tx: Tx, old: str, new: str) -> None:
+    # The old message ids mean nothing there, or worse, mean other messages.
+    tx.run(sa.update(outbox).where(o.chat == old).values(chat=new, reply_to=None))
+    tx.changed.add("outbox")
 
 
 def withdraw(tx: Tx, chat: str, problem: str) -> None:

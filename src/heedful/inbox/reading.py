@@ -1,5 +1,6 @@
 """Looking without marking: queues, recent messages and search, always from inside one circle."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -128,12 +129,20 @@ def search(tx: Tx, circle: str, query: str, target: str | None) -> list[Entry | 
         within = within.where(c.id == circles.resolve(tx, circle, target, lock=False).id)
 
     def holds(column: sa.ColumnElement[str]) -> list[sa.ColumnElement[bool]]:
+        if tx.connection.dialect.name == "postgresql":
+            # What its lower() knows depends on the database's locale.
+            return [column.regexp_match("".join(map(_either_case, word))) for word in words]
         return [sa.func.lower(column).contains(word, autoescape=True) for word in words]
 
     heard = _READABLE.where(m.chat.in_(within), *holds(m.text)).order_by(m.seq.desc()).limit(FOUND)
     said = _SAID.where(o.chat.in_(within), *holds(o.text)).order_by(o.id.desc()).limit(FOUND // 4)
     found = fit(entries.find(tx, heard), FOUND, tx.policy.page_bytes // 2)
     return [*found, *(Said(row.chat, _shorten(row.text), row.queued_at) for row in tx.run(said))]
+
+
+def _either_case(letter: str) -> str:
+    capital = letter.upper()
+    return f"[{letter}{capital}]" if capital != letter and len(capital) == 1 else re.escape(letter)
 
 
 def _shorten(text: str, most: int = 1_000) -> str:

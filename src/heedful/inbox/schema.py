@@ -123,6 +123,7 @@ outbox = sa.Table(
     sa.Column("queued_at", sa.Double, nullable=False),
     sa.Column("state", sa.Text, nullable=False),  # queued, sent or refused
     sa.Column("problem", sa.Text),
+    sa.Column("sent_at", sa.Double),  # Of its latest part.
     *_zero(sa.Integer, "parts_sent"),
     sa.Index("outbox_by_chat", "chat", "id"),
     _partial("outbox_queued", "chat", "id", where="state = 'queued'"),

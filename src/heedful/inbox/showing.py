@@ -36,7 +36,6 @@ _DUE_IN_CIRCLE = (
     .order_by(c.rank, c.place)
     .limit(CHATS_AT_ONCE)
 )
-_LOCK_DUE_IN_CIRCLE = _DUE_IN_CIRCLE.with_for_update()
 _ASK_ELSEWHERE = (
     sa.select(c.id)
     .join(focus_state, focus_state.c.circle == c.circle)
@@ -121,13 +120,18 @@ def _already_sent(tx: Tx, circle: str, taken: list[Entry]) -> tuple[Said, ...]:
 
 def due(tx: Tx, turn: Sitting, *, limit: Rank | None = None, lock: bool = True) -> list[Chat]:
     """The circle's chats that are due or in their debounce, best first."""
-    return chats.find(
+    found = chats.find(
         tx,
-        _LOCK_DUE_IN_CIRCLE if lock else _DUE_IN_CIRCLE,
+        _DUE_IN_CIRCLE,
         circle=turn.circle,
         limit=int(turn.limit if limit is None else limit),
         by=tx.now + tx.policy.debounce_s,
     )
+    if not (lock and found and tx.crowded):
+        return found
+    # By id, as intake locks them, or the two would deadlock.
+    locked = chats.lock(tx, [chat.id for chat in found])
+    return [locked[chat.id] for chat in found]
 
 
 def show_all(tx: Tx, turn: Sitting) -> list[Page]:

@@ -15,9 +15,15 @@ from heedful.inbox.database import Tx
 from heedful.inbox.schema import bot_state, focus_chats, focus_state, messages, turns
 from heedful.inbox.showing import Sitting
 
+CONTESTED_S = 0.1
+"""How soon to look again at a circle that another host had locked."""
+
 c, s = focus_chats.c, focus_state.c
 _START = sa.insert(turns)
 _TAKE = circles.SELECT.where(s.turn.is_(None)).with_for_update(skip_locked=True)
+_STILL_DUE = chats.SELECT.where(
+    c.id == sa.bindparam("id"), c.rank <= sa.bindparam("rank"), c.due_at <= sa.bindparam("now")
+).with_for_update()
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +42,7 @@ class Outlook:
 
 
 @cache
-def _survey(one_circle: bool) -> sa.Select[*tuple[object, ...]]:
+def _survey(one_circle: bool, skipping: bool) -> sa.Select[*tuple[object, ...]]:
     """All that choosing needs, in one statement whose every part is an index probe."""
     now = sa.bindparam("now", type_=sa.Double)
 
@@ -47,6 +53,8 @@ def _survey(one_circle: bool) -> sa.Select[*tuple[object, ...]]:
         first = first.where(sa.select(s.turn.is_(None)).where(s.circle == c.circle).scalar_subquery())
         if one_circle:
             first = first.where(c.circle == sa.bindparam("circle"))
+        if skipping:
+            first = first.where(c.circle.not_in(sa.bindparam("skipped", expanding=True)))
         return sa.case((sa.exists().where(due), first.order_by(c.place).limit(1).scalar_subquery()))
 
     def soonest(column: sa.ColumnElement[float], *where: sa.ColumnElement[bool]) -> sa.ScalarSelect[float]:
@@ -64,15 +72,20 @@ def _survey(one_circle: bool) -> sa.Select[*tuple[object, ...]]:
     )
 
 
-def start(tx: Tx, circle: str | None, room_for: Rank, yielding_since: float | None) -> Outlook:
+def start(
+    tx: Tx, circle: str | None, room_for: Rank, yielding_since: float | None, skipped: tuple[str, ...] = ()
+) -> Outlook:
     """Start the turn that is next, if one is due. `room_for` is the last rank that may start one."""
-    row = tx.run(_survey(circle is not None), now=tx.now, soon=tx.now + tx.policy.debounce_s, circle=circle).one()
+    survey = _survey(circle is not None, bool(skipped))
+    row = tx.run(survey, now=tx.now, soon=tx.now + tx.policy.debounce_s, circle=circle, skipped=skipped).one()
     timers = [at for at in row[-5:] if at is not None]
     look_again_at = min(timers, default=float("inf"))
     if look_again_at <= tx.now:
         mutes.expire(tx)
         asks.unpark(tx)
-        return start(tx, circle, room_for, yielding_since)
+        return start(tx, circle, room_for, yielding_since, skipped)
+    if skipped:
+        look_again_at = min(look_again_at, tx.now + CONTESTED_S)
 
     spent = row.spent_tokens if row.spent_day == day_of(tx.now) else 0
     limit = Rank.OWNER if row.paused else affordable(spent, tx.policy.daily_tokens)
@@ -84,27 +97,35 @@ def start(tx: Tx, circle: str | None, room_for: Rank, yielding_since: float | No
     slot, since = choose(ask_slot, chatter_slot, yielding_since, tx.now, tx.policy)
     if row.chatter and not chatter_id:
         since = yielding_since  # Busy lanes neither start nor end its yielding.
-    chat = ask if slot is ask_slot else chatter
-    if slot is None or chat is None:
+    chat = chatter if slot and slot is chatter_slot else ask or chatter
+    debouncing = slot is None and ask_id and ask_id not in (row.owner, row.addressed)
+    if chat is None or debouncing:
         return Outlook(None, look_again_at, since)
-    started = _begin(tx, chat, limit)
-    # Another host took the circle first.
-    return Outlook(started, look_again_at if started else tx.now + 0.005, since)
+    if slot and (started := _begin(tx, chat, min(slot.rank, room_for), limit)):
+        return Outlook(started, look_again_at, since)
+    # Another host was quicker. No wake-up will follow, and it may have frozen with the lock, so go on to the next.
+    assert chat.circle
+    return start(tx, circle, room_for, yielding_since, (*skipped, chat.circle))
 
 
-def _begin(tx: Tx, seen: Chat, limit: Rank) -> Started | None:
-    row = tx.run(_TAKE, name=seen.circle).first()
-    chat = row and chats.get(tx, seen.id)
-    if not (row and chat and chat.circle == seen.circle and chat.queue.pending):
+def _begin(tx: Tx, seen: Chat, rank: Rank, limit: Rank) -> Started | None:
+    if not (row := tx.run(_TAKE, name=seen.circle).first()):
         return None
-    circle, queue = Circle(*row), chat.queue
+    circle = Circle(*row)
+    sees_all = showing.sees_all(tx, circle.focus)
+    if sees_all and tx.crowded:
+        showing.due(tx, Sitting(0, circle.circle, tx.now, limit))  # Locks them together, and so in order.
+    # Since it was chosen, another host may have run a whole turn for it.
+    if not (found := chats.find(tx, _STILL_DUE, id=seen.id, rank=int(rank), now=tx.now)):
+        return None
+    chat, queue = found[0], found[0].queue
     since = queue.addressed_since if queue.owner or queue.addressed else queue.chatter_since
     values = {"circle": circle.circle, "chat": chat.id, "host": tx.host, "started_at": tx.now}
     inserted = tx.run(_START, **values, waited_s=max(0.0, tx.now - since)).inserted_primary_key
     assert inserted is not None
     turn = Sitting(inserted[0], circle.circle, tx.now, limit)
 
-    if showing.sees_all(tx, circle.focus):
+    if sees_all:
         pages = [showing.show(tx, turn, chat)] if queue.failures else list(showing.show_all(tx, turn))
     elif tx.policy.engine_steers or chat.id == circle.focus or (queue.last_pending_count and not queue.owner):
         # A mind that steers, was told of this queue and stopped all the same, is moved to it.
@@ -118,6 +139,7 @@ def _begin(tx: Tx, seen: Chat, limit: Rank) -> Started | None:
 
 def replan(tx: Tx) -> None:
     """Work every slot out again, for a policy that may have changed or a clock that went back."""
+    tx.alone()
     live = sa.or_(c.owner + c.addressed + c.chatter > 0, c.muted_until.is_not(None), c.served_at > tx.now)
     found = chats.find(tx, chats.SELECT.where(live).order_by(c.id).with_for_update())
     for chat in found:

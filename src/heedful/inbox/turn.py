@@ -162,6 +162,8 @@ class Turn:
 
     async def settle(self, memory: Sequence[str] = (), *, replace: bool = False) -> None:
         """All that was shown is dealt with. `memory` is added to what `recall` gives, in the same commit."""
+        if self.ended:
+            raise circles.TurnLost("this turn is over")
         await self._db.insist(endings.settle, self.circle, self.id, self.cost, memory, replace, self._state.oriented_at)
         self.ended = True
 

@@ -26,6 +26,9 @@ def is_current(tx: Tx) -> bool:
 
 
 def upgrade(tx: Tx) -> None:
+    tx.alone()
+    if is_current(tx):  # Another host was quicker.
+        return
     from alembic import command
     from alembic.config import Config
 

@@ -1,0 +1,26 @@
+"""`heedful copy`."""
+
+import argparse
+import asyncio
+from pathlib import Path
+
+from heedful.bot.settings import load
+from heedful.errors import HeedfulError
+from heedful.home import home
+from heedful.inbox.copying import copy
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("url", nargs="?", metavar="URL", help="an empty database (default: the one in the settings)")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="the settings (default: heedful.toml)")
+    parser.add_argument("--from", type=Path, dest="source", metavar="FILE", help="a SQLite file (default: the bot's)")
+
+
+def run(args: argparse.Namespace) -> None:
+    if not (url := args.url or load(args.config).database):
+        raise HeedfulError('say where to copy to: set database = "postgresql://…" in the settings')
+    source = args.source or home() / "inbox.db"
+    counts = asyncio.run(copy(source, url))
+    for table, count in counts.items():
+        print(f"{count:>12,}  {table}")
+    print(f"Copied, and the counts match. {source} is kept.")
