@@ -1,0 +1,203 @@
+"""The bot's speed, each figure beside a baseline from the same run.
+
+    python -m benchmarks.bot [intake] [scale] [latency] [idle] [soak]
+
+With no name, all but the soak run. Memory and processor use are read from /proc, so those need Linux.
+"""
+
+import asyncio
+import http.client
+import json
+import multiprocessing
+import os
+import sqlite3
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from heedful import Inbox, Message
+from heedful.bot.app import open_bot
+from heedful.bot.brief import Stage, TurnBrief
+from heedful.bot.settings import Settings
+from heedful.inbox import admission
+from heedful.transports.telegram import Telegram
+from tests.support.inbox import Clock
+from tests.support.running import OWNER, Rig
+from tests.support.telegram import TOKEN, TelegramServer
+
+TEXT = "an ordinary line of chat, about as long as most of them are"
+
+
+def group(n):
+    return -1_000_000 - n
+
+
+def bare_commit_s(folder, count=1000):
+    database = sqlite3.connect(folder / f"bare{time.monotonic_ns()}.db")
+    database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE m (chat, id, sender, text)")
+    began = time.perf_counter()
+    for n in range(count):
+        with database:
+            database.execute("INSERT INTO m VALUES (?, ?, ?, ?)", ("-100", n, "2002", TEXT))
+    return (time.perf_counter() - began) / count
+
+
+def serve(count, pipe):
+    with TelegramServer() as telegram:
+        for n in range(count):
+            (telegram.say if n % 13 else telegram.mention)(group(n % 20), TEXT)
+        pipe.send(telegram.url)
+        pipe.recv()
+
+
+async def take_in(url, count):
+    settings = Settings(telegram={"owners": [OWNER]}, circles={"all": [group(n) for n in range(20)]})
+    telegram, done, saved = Telegram(TOKEN, url), asyncio.Event(), 0
+    async with open_bot(settings, [telegram], None) as bot:
+
+        async def receive(events):
+            nonlocal saved
+            await bot.door.receive(events)
+            saved += len(events)
+            if saved == count:
+                done.set()
+
+        began = time.perf_counter()
+        listening = asyncio.create_task(telegram.listen(receive))
+        await done.wait()
+        took_s = time.perf_counter() - began
+        listening.cancel()
+        await asyncio.wait([listening])
+    return took_s / count
+
+
+def intake(folder):
+    """Telegram to disk over 20 chats. The server has a process of its own."""
+    for count in 1_000, 10_000, 100_000:
+        ours, theirs = multiprocessing.Pipe()
+        server = multiprocessing.Process(target=serve, args=(count, theirs), daemon=True)
+        server.start()
+        os.environ["HEEDFUL_HOME"] = str(folder / str(count))
+        each_s, bare_s = asyncio.run(take_in(ours.recv(), count)), bare_commit_s(folder)
+        ours.send("done")
+        print(f"intake of {count:,}: {1 / each_s:,.0f}/s, {bare_s / each_s:.1f}x bare sqlite3 ({1 / bare_s:,.0f}/s)")
+
+
+async def filled(inbox, messages, chats, all_in_one):
+    listed = {str(group(n)): admission.Listing("group", "all") for n in range(chats)}
+    await inbox.database.write(admission.follow_settings, listed, {})
+    for start in range(0, messages, 10_000):
+        numbers = range(start, min(start + 10_000, messages))
+        where = (str(group(0 if all_in_one and n > 1000 else n * chats // messages)) for n in numbers)
+        await inbox.add(
+            *(Message(c, str(n), "7", TEXT, addressed=n % 13 == 0) for n, c in zip(numbers, where, strict=True))
+        )
+
+
+async def time_tools(path, messages, chats, all_in_one=False):
+    clock, times = Clock(), {}
+
+    async def timed(name, awaitable):
+        began = time.perf_counter()
+        result = await awaitable
+        times.setdefault(name, []).append(time.perf_counter() - began)
+        return result
+
+    async with Inbox.open(path, clock=clock) as inbox:
+        await filled(inbox, messages, chats, all_in_one)
+        for n in range(60):
+            clock.now += 5
+            turn = await timed("choosing the next chat", inbox.poll())
+            await timed("finding none free", inbox.poll())
+            brief = TurnBrief(turn, Stage(inbox.database, ""))
+            chat = str(group(0 if all_in_one else n * 7 % chats))
+            for tool in "list_queued_chats", "get_focus_state":
+                assert not (await timed(tool, brief.call(tool, {}))).failed
+            for tool in "peek_chat", "switch_focus":
+                assert not (await timed(tool, brief.call(tool, {"chat_id": chat}))).failed
+            await turn.hand_back()
+    return {name: median(each) for name, each in times.items()}
+
+
+def scale(folder):
+    """Everything is pending, in one circle."""
+    small = asyncio.run(time_tools(folder / "small.db", 1000, 20))
+    wide = asyncio.run(time_tools(folder / "wide.db", 1_000_000, 10_000))
+    deep = asyncio.run(time_tools(folder / "deep.db", 1_000_000, 20, all_in_one=True))
+    for name, base in small.items():
+        print(f"{name}: {base * 1e3:.2f} ms at 1,000 over 20 chats; ", end="")
+        print(f"{wide[name] / base:.1f}x at a million over 10,000; {deep[name] / base:.1f}x at a million in one")
+
+
+def latency(folder):
+    """An owner's update, which has no debounce, to the model's request."""
+    with Rig(folder) as rig:
+        arrivals, waits, bare = [], [], []
+        rig.model.script = lambda request: arrivals.append(time.perf_counter())
+        rig.configure(tables=f"[circles]\nall = [{group(0)}]")
+        rig.start()
+        connection = http.client.HTTPConnection("127.0.0.1", rig.model.port)
+        for _ in range(40):
+            arrivals.clear()
+            began = time.perf_counter()
+            rig.telegram.say(group(0), TEXT, user=OWNER)
+            time.sleep(0.1)
+            waits.append(rig.wait(lambda: arrivals)[0] - began)
+            body, began = json.dumps(rig.model.requests[-1].body), time.perf_counter()
+            connection.request("POST", "/v1/chat/completions", body)
+            connection.getresponse().read()
+            bare.append(time.perf_counter() - began)
+    base = median(bare) + bare_commit_s(folder)
+    print(f"update to model request: {median(waits) * 1e3:.1f} ms, ", end="")
+    print(f"{median(waits) / base:.1f}x one commit plus one bare request ({base * 1e3:.2f} ms)")
+
+
+def usage(process):
+    """Megabytes held, and seconds of processor time."""
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6, sum(map(int, fields[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+def many_chats(rig, top=""):
+    rig.configure(top, tables="", telegram=f"owners = [{OWNER}]\nchats = {[group(n) for n in range(10_000)]}")
+    began, process = time.monotonic(), rig.start()
+    rig.telegram.say(OWNER, "up?")
+    rig.telegram.wait_sent(len(rig.telegram.sent) + 1, timeout_s=300)
+    return process, time.monotonic() - began
+
+
+def idle(folder):
+    with Rig(folder) as rig:
+        _, first_s = many_chats(rig)
+        rig.stop()
+        process, again_s = many_chats(rig)
+        time.sleep(2)
+        _, before = usage(process)
+        time.sleep(30)
+        megabytes, after = usage(process)
+    print(f"idle with 10,000 chats: {megabytes:.0f} MB, {(after - before) / 30:.2%} of a core; ", end="")
+    print(f"first reply {first_s:.1f} s after the first start, {again_s:.1f} s after the next")
+
+
+def soak(folder):
+    """A million messages over 10,000 private circles, all of them read by the model."""
+    with Rig(folder, record=False) as rig:
+        process, _ = many_chats(rig, "daily_tokens = 10_000_000_000")
+        for n in range(1_000_000):
+            chat = group(n // 50 % 10_000)
+            (rig.telegram.say if n % 1000 != 999 else rig.telegram.mention)(chat, TEXT)
+            if n % 5000 == 4999:
+                rig.telegram.wait_confirmed(timeout_s=300)
+                rig.telegram.messages.clear()
+            if n % 100_000 == 99_999:
+                busy = "SELECT 1 FROM focus_chats WHERE chatter + addressed > 0 LIMIT 1"
+                rig.wait(lambda busy=busy: time.sleep(1) or not rig.rows(busy), timeout_s=900)
+                print(f"soak: {usage(process)[0]:.0f} MB after {n + 1:,}, {rig.model.count:,} model calls", flush=True)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["intake", "scale", "latency", "idle"]:
+        with tempfile.TemporaryDirectory() as folder:
+            {each.__name__: each for each in (intake, scale, latency, idle, soak)}[name](Path(folder))
