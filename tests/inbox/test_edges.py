@@ -1,0 +1,66 @@
+"""Topics of DMs, late records and moved chats, on both databases."""
+
+import pytest
+
+from heedful import HeedfulError, Inbox, Message
+from heedful.focus.messages import Reply
+from heedful.inbox import admission, outbox
+from tests.support.inbox import OWNER, ask, chatter, drain, rows, turn_after
+
+
+async def test_a_topic_of_an_owners_dm_is_hidden_from_other_owners(new_database, clock):
+    async with Inbox.open(new_database(), owners=[OWNER, "1002"], clock=clock) as inbox:
+        for owner in OWNER, "1002":
+            await inbox.admit(owner, kind="dm")
+        await inbox.add(Message("1002:7", "1", "1002", "private", kind="dm"))
+        await drain(inbox)
+        await inbox.add(ask(OWNER, sender=OWNER))
+        async with await turn_after(inbox) as turn:
+            with pytest.raises(HeedfulError, match="no chat here"):
+                await turn.peek("1002:7")
+
+
+async def test_an_overseer_with_a_topic_is_still_reset_when_a_chat_joins_it(inbox):
+    await inbox.admit(OWNER, "office", kind="dm")
+    await inbox.add(ask(OWNER, sender=OWNER))
+    turn = await turn_after(inbox)
+    await turn.peek("other")
+    await turn.settle(["what it saw in other"])
+    await inbox.add(Message(f"{OWNER}:7", "1", OWNER, "a topic", kind="dm"))
+    await inbox.admit("newcomer", "office")
+    assert await rows(inbox, "SELECT entry FROM memories") == []
+
+
+async def test_a_guest_cannot_escape_its_limits_in_a_topic(inbox):
+    await inbox.database.write(admission.admit, "77", None, "dm", "open")
+    assert await inbox.add(*(Message("77:3", str(n), "77", "more", kind="dm") for n in range(80))) == 50
+
+
+async def test_recording_a_part_does_not_revive_a_withdrawn_reply(inbox):
+    await inbox.send(Reply("other", "a long reply"))
+    queued = await inbox.database.read(outbox.first, "other")
+    await inbox.deny("other")
+    await inbox.database.write(outbox.record, queued.id, "queued", 1)
+    assert await inbox.database.read(outbox.first, "other") is None
+
+
+async def test_a_late_record_does_not_send_parts_again(inbox):
+    await inbox.send(Reply("other", "a long reply"))
+    queued = await inbox.database.read(outbox.first, "other")
+    for parts in 2, 1:
+        await inbox.database.write(outbox.record, queued.id, "queued", parts)
+    assert (await inbox.database.read(outbox.first, "other")).parts_sent == 2
+
+
+async def test_a_reply_queued_for_an_old_id_follows_when_the_move_is_heard_again(inbox):
+    await inbox.database.write(admission.move, "a", "new")
+    await inbox.send(Reply("a", "late"))
+    await inbox.database.write(admission.move, "a", "new")
+    assert await inbox.database.read(outbox.waiting_chats) == ["new"]
+
+
+@pytest.mark.parametrize("query", ["ПРИВЕТ éCOLE", "c++ (100%)", "[a\\b]", "STRAßE", "x_y"])
+async def test_search_ignores_case_in_any_script_and_takes_signs_literally(inbox, query):
+    await inbox.add(ask("a", "Привет École C++ (100%) [a\\b] Straße x_y"), chatter("a", "cc 100 ab xzy"))
+    async with await turn_after(inbox) as turn:
+        assert [hit.message.text[:6] for hit in await turn.search(query)] == ["Привет"]
