@@ -14,7 +14,6 @@ LANGUAGES = [
     ("Adicione paginação à tabela de pedidos", "mas isso ainda mostra tudo", "Crie um script de backup do banco"),
     ("Füge der Bestellliste eine Paginierung hinzu", "nein, lieber 50 Zeilen", "Schreibe ein Skript für Backups"),
     ("Добавь пагинацию в список заказов", "нет, по 50 строк", "Напиши скрипт резервного копирования"),
-    ("Sipariş tablosuna sayfalama ekle", "sayfalama 50 satır olsun", "Yedekleri döndüren bir betik yaz"),
 ]
 ENDINGS = {"delivered": [edits("/p/orders.py"), replies()], "cut off": [edits("/p/orders.py"), INTERRUPTED], "no": []}
 
@@ -30,6 +29,22 @@ def test_a_follow_up_joins_and_an_unrelated_ask_does_not(ask, followup, other, e
 @pytest.mark.parametrize("ask", ["[urgent] fix the crash", "为什么？", "ls", "/review 12", "<b> tags are not escaped"])
 def test_no_ask_is_too_short_or_too_odd(ask):
     assert reduce([says(ask)]).current == ask
+
+
+def test_a_language_with_no_cues_is_judged_by_its_terms_and_files():
+    first = (says("Sipariş tablosuna sayfalama ekle"), edits("/p/orders.py"), replies("Hazır."))
+    only(*first, says("sayfalama 50 satır olsun"), edits("/p/orders.py"), replies("Hazır."))
+    assert len(statuses(*first, says("Yedekleri döndüren bir betik yaz"), edits("/p/backup.sh"))) == 2
+
+
+@pytest.mark.parametrize("words", ["use pnpm, npm is too slow", "pnpm を使ってほしい", "用 pnpm 装依赖"])
+def test_an_interruption_is_mostly_steering(words):
+    assert only(says("Set up the linter"), WORKS, INTERRUPTED, says(words), WORKS, replies()).status == "completed"
+
+
+@pytest.mark.parametrize("ask", ["fix the commit hook", "提交按钮没有反应", "push notifications fail on Android"])
+def test_an_ask_that_mentions_a_git_word_is_no_chore(ask):
+    assert len(statuses(says("Add paging to the orders table"), edits("/p/a.py"), replies(), says(ask))) == 2
 
 
 def test_a_long_ask_is_whole():

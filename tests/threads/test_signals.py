@@ -58,7 +58,10 @@ def test_done_is_a_cue_to_carry_on_when_the_agent_then_works():
     assert only(says(ASK), replies("Please log in first."), says("done"), WORKS).status == "active"
 
 
-@pytest.mark.parametrize("words", ["commit this", "commit and push", "ok, open a PR", "提交一下", "コミットして"])
+@pytest.mark.parametrize(
+    "words",
+    ["commit this", "commit and push", "ok, open a PR", "提交一下", "コミットして", "PRを作成して", "commit して push"],
+)
 def test_a_commit_chore_completes_the_real_ask(words):
     thread = only(*CUT_OFF, says(words), Record("commit", "abc1234"))
     assert (thread.full, thread.status, thread.note) == (ASK, "completed", "committed abc1234")

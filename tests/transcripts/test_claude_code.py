@@ -124,6 +124,12 @@ def test_go_on_after_a_summary_gives_the_summarys_task_and_says_so(log):
     assert log.notes() == {A: "stopped mid-turn; from the agent's summary, not the person's words"}
 
 
+def test_sessions_that_reuse_row_ids_for_other_asks_stay_apart(log):
+    log.user(A, uuid="1").save()
+    Claude(log.cwd).user(B, uuid="1").save()
+    assert len({thread.id for thread in list_threads(log.cwd).threads}) == 2
+
+
 def test_an_api_error_is_no_reply(log):
     log.user(A).reply("API Error: 529", isApiErrorMessage=True)
     assert log.notes() == {A: "ended on an error: API Error: 529"}

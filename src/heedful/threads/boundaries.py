@@ -17,7 +17,7 @@ from heedful.threads import cues
 from heedful.threads.cues import plain
 from heedful.threads.endings import closing_question
 from heedful.threads.turns import Turn
-from heedful.threads.wording import Wording, share
+from heedful.threads.wording import Wording, share, size
 
 DOUBTFUL_BELOW = 1.0
 
@@ -89,8 +89,9 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
     adds = cues.ADDS.open(said.bare)
     points_back = said.points_back()
     alone = 0 if reacts or points_back or said.pasted or not said.terms else min(max(1.2 - 2.6 * echo, 0), 1)
-    # An interruption is mostly steering, unless what follows has nothing at all to do with what was cut short.
     unrelated = alone > 0 and not echo and not adds and len(said.terms) > 1 and known.isdisjoint(touched)
+    # An interruption is mostly steering, unless what follows has nothing at all to do with what was cut short.
+    steering = not (unrelated and (said.task or turn.last == "message" or not before.worked or (known and touched)))
     delivered = before.last in ("reply", "commit")
     question = closing_question(before.reply)
     invites = bool(question) and cues.INVITES.occur(plain(question))
@@ -98,7 +99,7 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
     return {
         "always": 1,
         "task": said.task,
-        "substance": min(len(said.terms), 8) / 8,
+        "substance": min(size(said.terms), 8) / 8,
         "terse": len(said.terms) < 2,
         "reacts": reacts,
         "adds": adds,
@@ -114,7 +115,7 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
         "echoes_thread": echo,
         "alone": alone * (len(said.terms) > 1),
         "alone_task": alone * said.task,
-        "cut_short": not delivered and not unrelated and silence_s < _STEERING_S,
+        "cut_short": not delivered and steering and silence_s < _STEERING_S,
         "asked": before.last == "question" or (bool(question) and not invites),
         "clarifying": bool(question) and not before.edited and cues.CHOICES.open(plain(question)) and not invites,
         "shipped": bool(before.commit) or before.shipped,

@@ -7,7 +7,8 @@ is judged on structure alone. Each is matched against `plain` text.
 
 import re
 
-_WORD = re.compile(r"[^\W_]+")
+# A word ends where the script changes, too. Negated ranges compile far faster than ranges of ideographs.
+_WORD = re.compile(r"[^\W_\x00-\u052f]+|(?:(?=[\x00-\u052f])[^\W_])+")
 _ASCII_WORDS = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 _APOSTROPHE = b"'"
 
@@ -34,10 +35,10 @@ class Cues:
         self._ends: dict[str, list[str]] = {}
         self._by_word: dict[str, list[str]] = {}
         for phrase in every:
-            space = "" if unspaced(phrase) else " "
+            space = "" if unspaced(phrase[-1]) else " "
             self._starts.setdefault(phrase[0], []).append(f" {phrase}{space}")
             self._ends.setdefault(phrase[-1], []).append(f"{space}{phrase} ")
-            self._by_word.setdefault(phrase.partition(" ")[0], []).append(f" {phrase} ")
+            self._by_word.setdefault(phrase.partition(" ")[0], []).append(f" {phrase}{space}")
 
     def are(self, text: str) -> bool:
         return text.strip() in self.phrases
@@ -74,7 +75,8 @@ POLITE = Cues("""
     i would like to, i think, we should, help me, for now, for the moment, urgent, por favor, ahora, agora, vamos,
     puedes, pode, bitte, jetzt, erstmal, kannst du, stp, maintenant, peux tu, пожалуйста, давай, теперь, пока, 请,
     帮我, 帮忙, 麻烦, 现在, 那, 先, 吧, 一下, では, じゃあ, 一旦, ください, 下さい, お願いします, 이제, 일단, 주세요,
-    줘
+    줘, eu quero, quero, preciso, quiero, necesito, ich möchte, ich will, wir müssen, je veux, 我想, 我要, 我需要,
+    请你, 你帮我, 能不能, それでは, ok です
 """)
 THANKS = Cues("""
     thanks, thank you, thx, ty, cheers, great, nice, cool, perfect, awesome, good, excellent, got it, i see,
@@ -138,7 +140,8 @@ PRONOUNS = Cues("""
 AGAIN = Cues("""
     above, instead, still, again, yet, anymore, same, you said, you just, todavía, otra vez, ainda, de novo, encore,
     toujours, immer noch, nochmal, stattdessen, снова, опять, 上面, 刚才, 还是, 仍然, 依然, さっき, 上記, まだ, 아직,
-    다시
+    다시, should be, rather than, en vez, em vez, ao invés, sondern, au lieu, вместо, 不是, 不要, 应该, 改成, 改为,
+    还没, 没有生效, じゃなく, ではなく, のまま, てない, ていない, ていません, 変わらない, 말고, 대신
 """)
 TURNS_AWAY = Cues("""
     next, another, new task, new feature, separately, unrelated, one more thing, by the way, btw, different topic,
@@ -155,7 +158,8 @@ TASK = Cues("""
     corrija, crie, cria, implemente, escreva, revise, atualize, ajoute, crée, écris, implémente, füge, behebe,
     erstelle, schreibe, baue, implementiere, prüfe, добавь, исправь, создай, напиши, сделай, проверь, 添加, 增加, 新增,
     修复, 实现, 创建, 写, 重构, 优化, 检查, 分析, 更新, 升级, 追加, 修正, 実装, 作成, 作って, 書いて, 調査, レビュー,
-    直して, 추가, 수정, 구현, 만들어, 작성
+    直して, 추가, 수정, 구현, 만들어, 작성, faça, faz, remova, altere, cambia, elimina, ändere, entferne, mach, 删除,
+    开发, 设计, 生成, 削除, 変更, 更新して, 導入, 対応して
 """)
 READS = Cues("""
     review, explain, research, summarize, summarise, check, verify, tell, show, read, list, compare, analyze, analyse,
@@ -165,10 +169,14 @@ READS = Cues("""
 CHORE = Cues("""
     commit, push, merge, amend, ship, stage, squash, pull in, pull from, git pull, to main, to master, a pr, new pr,
     open pr, create pr, make pr, pr it, pr up, a pull request, commite, commita, committe, pushe, um pr, un pr,
-    einen pr, коммит, закоммить, запушь, 提交, 推送, 合并, コミット, プッシュ, マージ, 커밋, 푸시
+    einen pr, коммит, закоммить, запушь, 提交, 推送, 合并, コミット, プッシュ, マージ, 커밋, 푸시, pr を作, pr を出,
+    pr 作成, pr に, プルリク, 个 pr, 创建 pr, 提 pr
 """)
 LEAVES = Cues("back to main, back to master, pull in, pull from, git pull")
-CHORE_WORDS = Cues("create, open, branch, changes, change, everything, pr, main, master, latest, git, request, pull")
+CHORE_WORDS = Cues("""
+    create, open, branch, changes, change, everything, pr, main, master, latest, git, request, pull, 代码, 修改, 改动,
+    変更, 作成, 一下, 远程, ブランチ
+""")
 ASKS = Cues("""
     what, whats, why, how, where, when, which, who, is, are, does, do i, do we, do you, did, should, explain, tell me,
     qué, cómo, por qué, cuál, o que, como, por que, qual, pourquoi, comment, quel, was, wie, warum, welche, что, как,
@@ -187,7 +195,8 @@ OFFERS = Cues("""
     want me to, would you like, do you want, shall i, should i, shall we, want to, need me to, anything else,
     if you want, if youd like, quieres que, te gustaría, quer que, deseja, gostaria, veux tu, voulez vous, souhaitez,
     soll ich, möchtest du, möchten sie, willst du, хотите, хочешь, 需要我, 要我, 是否需要, 要不要, 是否要, ましょうか,
-    しますか, 할까요, 드릴까요
+    しますか, 할까요, 드릴까요, ready to commit, ready for me, posso, deseas, voulez, 需要吗, 如需, 是否继续, 是否,
+    必要ですか, よろしいですか, いかがですか, いかがでしょうか, ていいですか
 """)
 INVITES = Cues("""
     anything else, whats next, what next, what would you like to work, what would you like to do next, how can i help,
@@ -202,7 +211,12 @@ NEEDS = Cues("""
     please confirm, please provide, please share, please paste, please choose, please tell me, let me know which,
     tell me which, i need you to, i need your, waiting for your, once youve, once you have, before i proceed,
     before i continue, por favor confirm, preciso que, necesito que, bitte bestätige, 请确认, 请提供, 请告诉我你,
-    请选择, 教えてください, 選んでください, 알려주세요
+    请选择, 教えてください, 選んでください, 알려주세요, can you paste, can you share, can you confirm, can you check,
+    can you run, can you tell, could you
+""")
+BEGINS = Cues("""
+    proceed, go ahead, start, implement, apply, proceda, prosseguir, implemente, implementar, aplique, umsetzen,
+    implementieren, fortfahren, 开始, 实现, 实施, 执行, 進め, 実装, 適用, 진행
 """)
 GIVES_UP = Cues("""
     i couldnt, i could not, i cant, i cannot, i was unable, i wasnt able, im unable, im blocked, still fails,

@@ -79,14 +79,7 @@ def _handed_back(turn: Turn, wants: str, moved_on: bool) -> Ending | None:
 
     question = closing_question(turn.reply)
     if question and not cues.INVITES.occur(asked := plain(question)):
-        offer = cues.OFFERS.occur(asked) and not cues.CHOICES.open(asked)
-        if moved_on:
-            blocks = not offer and not changed and wants_change
-        elif offer:
-            blocks = wants_change and not changed
-        else:
-            blocks = not turn.commit and (wants != "answer" or not turn.worked or cues.CHOICES.occur(asked))
-        return Ending("question", question, doubtful=True) if blocks else None
+        return Ending("question", question, doubtful=True) if _blocks(asked, turn, wants, moved_on) else None
 
     intends = cues.INTENDS.open(cues.LEAD_IN.after(last)) or cues.INTENDED.close(last)
     if len(turn.reply) < _NARRATION_CHARS and turn.reply.rstrip().endswith((":", "：", "...", "…")):
@@ -104,3 +97,16 @@ def _handed_back(turn: Turn, wants: str, moved_on: bool) -> Ending | None:
         reason = next((sentence for sentence in _sentences(turn.reply) if cues.GIVES_UP.occur(plain(sentence))), "")
         return Ending("blocked", reason, doubtful=True)
     return None
+
+
+def _blocks(question: str, turn: Turn, wants: str, moved_on: bool) -> bool:
+    """Whether a closing question holds the work up, or only offers more."""
+    chooses = cues.CHOICES.open(question) or (not question.isascii() and cues.CHOICES.occur(question))
+    offers = cues.OFFERS.occur(question) and not chooses
+    if turn.edited or turn.commit or turn.shipped:
+        return not moved_on and not turn.commit and (chooses or cues.NEEDS.occur(question))
+    if moved_on:
+        return wants == "change" and not offers
+    if offers:
+        return wants == "change" or (wants != "answer" and cues.BEGINS.occur(question))
+    return wants != "answer" or chooses or (not turn.worked and len(turn.reply) < _NARRATION_CHARS)

@@ -268,7 +268,7 @@ def _finishing(thread: Thread, holding: dict[str, Record], by_session: dict[str,
 def _claim_checked(thread: Thread, span: tuple[float, float], commits: list[Record]) -> Thread:
     for commit in commits:
         if commit.via == "git" and span[0] - _CLOCK_SLACK_S <= commit.time <= span[1] + _CLOCK_SLACK_S:
-            ended_there = thread.ending == "working" and thread.time <= span[1]
+            ended_there = thread.ending == "commit_failed" or (thread.ending == "working" and thread.time <= span[1])
             return _committed(thread, commit) if ended_there or not thread.unfinished else thread
     if thread.ending in ("answered", "delivered", "committed", "working"):
         evidence = (*thread.evidence, "git has no commit from that moment")

@@ -13,7 +13,7 @@ from heedful.threads.linking import link
 from heedful.threads.records import KINDS, Objective, Record
 from heedful.threads.state import State, Status, Strand
 from heedful.threads.text import counted, mask, title_of
-from heedful.threads.thread import Thread, note_of
+from heedful.threads.thread import UNDER_WAY, Thread, note_of
 
 if TYPE_CHECKING:
     from heedful.threads.weaving import Session
@@ -89,7 +89,7 @@ def project(
         at_work = False
         if thread.last_session in running and thread.last_session not in seen:
             seen.add(thread.last_session)
-            at_work = thread.ending in ("working", "unanswered", "background", "promised")
+            at_work = thread.ending in UNDER_WAY
         if status is None:
             status = Status.ACTIVE if at_work or thread is latest else Status.PAUSED
         if thread is latest and status is Status.ACTIVE:

@@ -116,7 +116,8 @@ class State(NamedTuple):
             "decisions": self.decisions,
         }
         facts = [f"{label}: {' · '.join(items)}" for label, items in groups.items() if items]
-        return [*facts, f"…and {counted(self.elided, 'older thread')}"] if self.elided else facts
+        facts += [f"…and {counted(self.elided, 'older thread')}"] * bool(self.elided)
+        return facts + ["Older sessions lie beyond this window."] * (self.older and bool(facts))
 
     def _current(self) -> list[Strand]:
         return [thread for thread in self._having(Status.ACTIVE) if thread.id == self.current_id]

@@ -81,6 +81,7 @@ ENDINGS = {
     "judged_park": "parked, in a model's judgment",
     "judged_resume": "unfinished, in a model's judgment",
 }
+UNDER_WAY = frozenset({"unanswered", "working", "background", "promised"})
 CLOSED = frozenset({"answered", "delivered", "committed", "done", "drop", "judged_done", "judged_drop"})
 
 

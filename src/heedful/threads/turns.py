@@ -4,6 +4,7 @@ from heedful.threads.records import Record
 
 _REMEMBERED = 40
 _REPLY_CHARS = 2_000
+_TOKEN = "".join(map(chr, range(33, 127)))
 
 
 def clipped(reply: str) -> str:
@@ -11,7 +12,8 @@ def clipped(reply: str) -> str:
     if len(reply) <= 2 * _REPLY_CHARS:
         return reply
     # Cut between words, so that no half of a secret is left for the masking to miss.
-    return f"{reply[:_REPLY_CHARS].rpartition(' ')[0]}\n…\n{reply[-_REPLY_CHARS:].split(' ', 1)[-1]}"
+    head, tail = reply[:_REPLY_CHARS].rstrip(_TOKEN), reply[-_REPLY_CHARS:].lstrip(_TOKEN)
+    return f"{head}\n…\n{tail}"
 
 
 class Turn:
@@ -68,7 +70,8 @@ class Turn:
     def _work(self, record: Record, before: float) -> None:
         self.worked = True
         if record.kind == "tool":
-            self.shipped = self.shipped or record.via == "ships"
+            if record.via == "ships":  # After a failed commit, this shows that one was made some other way.
+                self.shipped, self.commit_failed = True, False
             if len(self.read) < _REMEMBERED:
                 self.read += record.files
         elif record.kind == "edit":
@@ -80,4 +83,4 @@ class Turn:
         else:
             self.commit, self.claim, self.commit_failed = None, None, True
         if record.via == "unconfirmed":
-            self.claim, self.commit_failed = (before, record.time), False
+            self.claim, self.commit_failed = (before, record.time), record.kind == "commit_failed"

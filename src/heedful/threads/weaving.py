@@ -192,8 +192,9 @@ def _likely_owner(turn: Turn, said: Wording, drafts: list[_Draft], is_last: bool
     current = drafts[-1]
     score = novelty(turn, said, current.turns, is_last)
     handed_over = turn.message.via == "handoff"
-    # A "continue" that led nowhere must not become the ask of what follows.
-    after_nothing = current.leans in ("resume", "chore") and len(said.terms) > 1 and not current.turns[0].worked
+    # A "continue" that led nowhere, or a summary whose work is over, must not become the ask of what follows.
+    spent = not current.turns[0].worked or (current.turns[0].summary and current.turns[-1].last == "reply")
+    after_nothing = current.leans in ("resume", "chore") and len(said.terms) > 1 and spent
     if (
         handed_over
         or after_nothing

@@ -11,8 +11,8 @@ _SIGNAL_CHARS = 90
 _CLAUSE_END = re.compile(r"[,.;:!\n，。；！、—]+| - ")
 _ATTACHED = re.compile(r"\[(?:Image|Pasted)[^\]\n]{0,200}\]|https?://(?:[^\s/]+/){0,4}")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-# Negated ranges compile many times faster than the ranges of ideographs themselves.
-_SCRIPT_RUN = re.compile(r"[\x21-\u052f]+|[\u3041-\u309f]+|[\u30a0-\u30ff]+|[^\x00-\u052f\u3041-\u30ff]+")
+_KANA_RUN = re.compile(r"[\u3041-\u309f]+|[\u30a0-\u30ff]+|[^\u3041-\u30ff ]+")
+_PARTICLES = dict.fromkeys(map(ord, "的了是在我你他她它们把被和与吗呢吧啊就都也还要有个这那不没请帮给很让"), " ")
 _NO_TOPIC = (cues.STOPWORDS | cues.TASK.phrases | cues.READS.phrases) - {"review", "audit", "rebase", "deploy", "build"}
 
 
@@ -20,7 +20,7 @@ def terms_of(text: str) -> list[str]:
     """What a text is about: the stems of its content words, and character pairs where words have no spaces."""
     words = plain(text if text[1:].islower() else _CAMEL.sub(" ", text))
     terms = []
-    for word in words.split() if words.isascii() else _SCRIPT_RUN.findall(words):
+    for word in words.split() if words.isascii() else _KANA_RUN.findall(words.translate(_PARTICLES)):
         if word < "\u2e80":
             if (len(word) > 2 or (word.isdigit())) and word not in _NO_TOPIC:
                 terms.append(word.removesuffix("s")[:_STEM_CHARS])
@@ -34,7 +34,15 @@ def terms_of(text: str) -> list[str]:
 
 def share(terms: list[str], text: str) -> float:
     """How many of the terms a lowercase text holds, from 0 to 1."""
-    return sum(map(text.__contains__, terms)) / len(terms) if terms else 0.0
+    return min(sum(map(text.__contains__, terms)) / size(terms), 1) if terms else 0.0
+
+
+def size(terms: list[str]) -> float:
+    """About how many words the terms stand for. Of overlapping character pairs, a third are no word."""
+    return len(terms) - sum("\u4e00" <= term < "\uac00" for term in terms[2:]) / 3
+
+
+_CHORE_TERMS = frozenset(terms_of(" ".join(cues.CHORE.phrases | cues.CHORE_WORDS.phrases)))
 
 
 class Wording:
@@ -83,12 +91,11 @@ class Wording:
         return cues.PRONOUNS.occur(f" {' '.join(unbound)} ") or cues.AGAIN.occur(f" {' '.join(words[:12])[:80]} ")
 
     def _little_else(self) -> bool:
-        if not self.words.isascii() and any(map(cues.unspaced, self.words)):
-            return len(self.words) < 24
-        words = (word for word in self.words.split() if len(word) > 2 and word not in cues.STOPWORDS)
-        others = [word for word in words if not (cues.CHORE.are(word) or cues.CHORE_WORDS.are(word))]
-        # "commit the parser fix" is a chore, and "fix the commit hook" is not.
-        return len(others) <= (3 if cues.CHORE.open(self.bare) else 0 if self.task or self.question else 2)
+        """Tell "commit the parser fix" from "fix the commit hook"."""
+        others = [term for term in self.terms if term not in _CHORE_TERMS]
+        if cues.CHORE.open(self.bare) and self.bare.isascii() and not cues.TROUBLE.occur(self.words):
+            return len(others) <= 3
+        return len(others) <= (0 if self.task or self.question or not self.bare.isascii() else 2)
 
     def _named(self, terse: bool) -> str:
         if cues.RESUME.open(self.bare) and not self.chore:

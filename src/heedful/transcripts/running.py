@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from heedful.threads.thread import Thread
+from heedful.threads.thread import UNDER_WAY, Thread
 from heedful.transcripts.sources import claude_home, codex_home
 
 QUIET_S = 180
@@ -16,7 +16,7 @@ def running_sessions(threads: list[Thread], now: float) -> set[str]:
     checks = {"claude-code": _has_process, "codex": _is_locked} if os.name == "posix" else {}
     running = set()
     for thread in threads:
-        if -60 < now - thread.time < _LONGEST_TURN_S and thread.unfinished:
+        if -60 < now - thread.time < _LONGEST_TURN_S and thread.ending in UNDER_WAY:
             known = checks[thread.last_agent](thread.last_session) if thread.last_agent in checks else None
             if known or (known is None and now - thread.time < QUIET_S):
                 running.add(thread.last_session)

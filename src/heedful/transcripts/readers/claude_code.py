@@ -20,7 +20,7 @@ _BOOKKEEPING = frozenset(
 _NOT_TYPED = (
     *("<local-command-", "<bash-", "<task-notification", "<session-start-hook", "<tick", "<goal", "<teammate-message"),
     *("<channel ", "<cross-session", "<scheduled-task", "<user-memory-input", "Caveat: The messages below"),
-    *("Stop hook feedback:", "Base directory for this skill:", "Unknown skill:", "Unknown slash command:"),
+    *("Stop hook feedback:", "Base directory for this skill:", "Unknown skill:", "[Image: ", "Unknown slash command:"),
 )
 _NOT_PEOPLE = ("task-notification", "coordinator", "peer", "channel", "auto-continuation", "system", "cron")
 _BUILT_IN = frozenset(
@@ -34,6 +34,7 @@ _HANDOFF = "Implement the following plan:"
 _SUMMARY = "This session is being continued from a previous conversation"
 _REFUSED = "The user doesn't want to "
 _SAME_START_CHARS = 12
+_FULL_REPLY_CHARS = 300
 
 
 class _Queued(NamedTuple):
@@ -75,8 +76,9 @@ class _Reader:
         self.chained = False
         """Whether rows name their parents at all. If not, sharing one proves nothing."""
         self.rewound: tuple[str, int, list[Record]] | None = None
-        self.keys: set[str] = set()
+        self.prompts: set[int] = set()
         self.tasks: dict[str, tuple[str, str]] = {}
+        self.tasks_are_stale = self.turn_ended = False
         self.jobs: dict[str, str] = {}
         self.own_command = ""
         self.afresh = False
@@ -125,7 +127,7 @@ class _Reader:
         log.stamp = row.get("timestamp")
         if operation == "enqueue":
             self._notice(text)
-            self.queue.append(_Queued(text, log.line, f"{log.stamp}:{len(text)}" if log.stamp else ""))
+            self.queue.append(_Queued(text, log.line, string(log.stamp)))
         elif operation == "popAll":  # The text went back to the input box.
             self.queue.clear()
         elif self.queue and operation == "dequeue":
@@ -165,7 +167,9 @@ class _Reader:
             return
         for block in content if isinstance(content, list) else [{"type": "text", "text": content}]:
             kind = block.get("type") if isinstance(block, dict) else None
+            self.turn_ended = False
             if kind == "text":
+                self.turn_ended = message.get("stop_reason") == "end_turn" and len(text_of(block)) > _FULL_REPLY_CHARS
                 log.reply(string(block.get("text")), final=message.get("stop_reason") not in ("tool_use", "max_tokens"))
             elif kind == "tool_use":
                 name, arguments = string(block.get("name")), table(block.get("input"))
@@ -187,6 +191,8 @@ class _Reader:
             ):
                 output += f"\n[HEAD {sha}] "
             if "task" in details and (task := table(details["task"])).get("subject"):
+                if self.tasks_are_stale:  # A new list begins, and an earlier ask's leftovers are no part of it.
+                    self.tasks, self.tasks_are_stale = {}, False
                 self.tasks[str(task.get("id"))] = string(task["subject"]), string(task.get("status")) or "pending"
                 log.checklist(list(self.tasks.values()))
             launched = details.get("status") == "async_launched" or details.get("isAsync")
@@ -216,7 +222,8 @@ class _Reader:
         queued = self._take(text)
         log.spoken = log.spoken or bool(text)
         if text.startswith("[Request interrupted"):
-            log.add("interrupt")
+            if not (self.turn_ended and log.records and log.records[-1].kind == "reply"):  # Only a hook was left.
+                log.add("interrupt")
             return
         if text.startswith(_NOT_TYPED):
             self._not_typed(text)
@@ -238,10 +245,9 @@ class _Reader:
 
     def _prompt(self, row: Row, text: str, via: str, origin: str, queued: _Queued | None) -> None:
         log, key = self.log, _key(row)
-        if key in self.keys:
+        if key and hash((key, text)) in self.prompts:
             return
-        if key:
-            self.keys.add(key)
+        self.prompts.add(hash((key, text)))
         if text in self.absorbed and log.records and log.records[-1].text == text:
             return
         # Several queued messages can arrive as one row.
@@ -252,27 +258,26 @@ class _Reader:
         if queued:  # It may have been listed while it waited, and its id must not change.
             key = queued.key or key
         log.flush()
-        if "parentUuid" in row:
-            key = self._rewind(self._parent(row) or string(row.get("sessionId")), text) or key
-        self.tasks = {number: task for number, task in self.tasks.items() if task[1] != "completed"}
+        reworded = "parentUuid" in row and self._rewind(self._parent(row) or string(row.get("sessionId")), text)
         log.message(text, key, via or "afresh" * self.afresh, origin)
+        if reworded:  # It is the same ask, so it keeps its place and its id.
+            log.records[-1] = log.records[-1]._replace(key=reworded.key, line=reworded.line)
+        self.tasks_are_stale = True
         self.afresh = False
 
-    def _rewind(self, parent: str, text: str) -> str:
-        """Drop the branch that this prompt replaces. One that was only reworded keeps its line, and gives its key."""
+    def _rewind(self, parent: str, text: str) -> Record | None:
+        """Drop the branch that this prompt replaces. Return its prompt, if the new one only rewords that."""
         log, at = self.log, self.asked_under.get(parent)
         if at is None or at >= len(log.records) or not self.chained:
             self.asked_under[parent] = len(log.records)
-            return ""
+            return None
         dead = log.records[at:]
         del log.records[at:]
         self.asked_under = {other: place for other, place in self.asked_under.items() if place <= at}
         self.rewound = (self.tip, at, dead) if self.tip else None
         first = dead[0]
-        if first.kind == "message" and text.startswith(first.text[: max(_SAME_START_CHARS, len(first.text) // 3)]):
-            log.line = first.line
-            return first.key
-        return ""
+        same_start = text.startswith(first.text[: max(_SAME_START_CHARS, len(first.text) // 3)])
+        return first if first.kind == "message" and same_start else None
 
     def _restore(self, at: int, records: list[Record]) -> None:
         """Put back a branch that went on after all. It goes last, since the next rows are its own."""

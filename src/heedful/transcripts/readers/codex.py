@@ -17,6 +17,14 @@ from heedful.transcripts.sources import Unreadable, codex_rollouts, open_log
 _BOOKKEEPING = ("turn_context", "world_state", "compacted")
 _REQUEST = "## My request for Codex:"
 _HANDOFF = "A previous agent produced the plan below"
+_NOT_TYPED = (
+    "<subagent_notif",
+    "<hook_prompt",
+    "<user_shell_command",
+    "<turn_aborted",
+    "<goal_context",
+    "<codex_internal",
+)
 _INJECTED = re.compile(r"\s*(?:<[A-Za-z_]+[ >]|# AGENTS\.md|Warning: )")
 _EXIT = re.compile(r'(?:Process exited with code|Exit code:|"exit_code":) ?(-?\d{1,9})')
 
@@ -204,7 +212,7 @@ class _Reader:
 
     def _prompt_event(self, text: str) -> None:
         self.has_events, self.held = True, None
-        if not text.startswith(("<subagent_notification", "<hook_prompt", "<user_shell_command", "<turn_aborted")):
+        if not text.startswith(_NOT_TYPED):
             self._prompt(text)
 
     def _reply_event(self, text: str, payload: Row) -> None:
@@ -225,7 +233,7 @@ class _Reader:
 
     def _prompt(self, text: str) -> None:
         text = text.rpartition(_REQUEST)[2]
-        key = f"{self.turn}:{self.prompts_in_turn}:{len(text)}" if self.turn else ""
+        key = f"{self.turn}:{self.prompts_in_turn}" if self.turn else ""
         via = "queued" if self.prompts_in_turn and self.turns_are_marked else ""
         if text.startswith((_HANDOFF, "PLEASE IMPLEMENT THIS PLAN", "Implement the plan.")):
             via = "handoff"

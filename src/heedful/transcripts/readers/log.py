@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from heedful.threads import Kind, Record
+from heedful.threads.thread import short_id
 from heedful.threads.turns import clipped
 from heedful.transcripts.readers import shell
 from heedful.transcripts.sources import Source, seconds
@@ -110,7 +111,7 @@ class Log:
         self.spoken = True
         if text := typed(text):
             self.flush()
-            key = key or (f"{self.stamp}:{len(text)}" if self.stamp else "")
+            key = f"{key or self.stamp}:{short_id(text)}" if key or self.stamp else ""
             self._append("message", text, line=self.line, via=via, key=key, into=into)
 
     def summary(self, text: str, key: str = "") -> None:
