@@ -28,6 +28,14 @@ async def test_context_comes_with_an_open_ask_but_never_what_a_mute_cleared(bot)
 
 
 @scene()
+async def test_an_answered_message_is_not_marked_addressed_when_it_is_seen_again(bot):
+    bot.plays(call("send_message", text="done"), call("peek_chat", chat_id="a"))
+    await bot.say(ask("a", EXPORT))
+    await bot.say(ask("b"))
+    assert (EXPORT in bot.heard[2], "addressed" in bot.heard[2]) == (True, False)
+
+
+@scene()
 async def test_an_answer_a_pass_and_a_change_of_heart_each_close_an_ask(bot):
     bot.plays(call("send_message", text="done"), call("pass_over"))
     for chat in "a", "b":

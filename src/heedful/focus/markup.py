@@ -56,7 +56,8 @@ def line(item: Entry | Said, files: Mapping[str, str] | None = None) -> str:
         # An owner's forward gets through, but its words are someone else's.
         owner=item.rank is Rank.OWNER and message.forwarded_from is None,
         at=when(message.at or item.arrived_at),
-        addressed=item.asks,
+        # One that was dealt with long ago must not invite a second answer.
+        addressed=item.asks and (item.state != "settled" or item.outcome == "open"),
         reply_to=message.reply_to,
         forwarded_from=message.forwarded_from,
         edited=message.edited_at is not None,
