@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from heedful.assistants.files import Settings
+from heedful.assistants.gemini import PUT_OFF
 from heedful.assistants.jsonc import Keys
 from heedful.assistants.parts import NAME, Hook, Part, Plugin, Server
 from heedful.transcripts.projects import project_at
@@ -68,8 +69,8 @@ def _gemini(folder: Path, checkout: Path | None) -> list[Part[Any]]:
     settings = (checkout / ".gemini" if checkout else folder) / "settings.json"
     options = {"name": NAME, "timeout": TIMEOUT_S * 1000}
     return [
-        Hook(settings, "gemini", options),
-        Hook(settings, "gemini", options, "BeforeAgent", "compaction hook"),
+        Hook(settings, "gemini", options | {"env": {PUT_OFF: "1"}}),
+        Hook(settings, "gemini", options, "BeforeAgent", "prompt hook"),
         Server(settings, ("mcpServers",)),
     ]
 

@@ -4,15 +4,12 @@ import json
 import os
 from typing import Any
 
+from heedful.assistants import gemini
 from heedful.errors import HeedfulError
 
 AGENTS = ("claude-code", "codex", "gemini", "opencode")
 MAX_INPUT_BYTES = 64 << 20
 """Gemini CLI includes the prompt."""
-
-# How Gemini CLI's log spells the summary of a compaction, and a block of ours.
-_SUMMARY = b"<state_snapshot>"
-_BLOCK = "&lt;heedful&gt;"
 
 
 def read_event(descriptor: int) -> dict[str, Any]:
@@ -43,37 +40,23 @@ def folder_of(event: dict[str, Any]) -> str:
 
 def answer(event: dict[str, Any]) -> tuple[str, tuple[str, ...]]:
     """The hook's output, which may be empty, and the logs that could not be read."""
-    before_prompt = _text(event, "hook_event_name") == "BeforeAgent"
-    if before_prompt and not _lost_its_block(event):
+    name, session, source = (_text(event, key) for key in ("hook_event_name", "session_id", "source"))
+    if name == "BeforeAgent":
+        if not (source := gemini.due(session, _text(event, "transcript_path"), _text(event, "prompt"))):
+            return "", ()
+    elif gemini.put_off(session, source):
         return "", ()
     from heedful.threads import render
     from heedful.transcripts.views import from_log
 
-    session = _text(event, "session_id")
-    if before_prompt or _text(event, "source") in ("resume", "compact", "fork"):
+    if source in ("resume", "compact", "fork"):
         state = from_log(folder_of(event), current_session=session)
     else:
         state = from_log(folder_of(event), session)
     if not (block := render(state)):
         return "", state.problems
-    output = {"hookEventName": "BeforeAgent" if before_prompt else "SessionStart", "additionalContext": block}
+    output = {"hookEventName": name if name == "BeforeAgent" else "SessionStart", "additionalContext": block}
     return json.dumps({"hookSpecificOutput": output}, ensure_ascii=False), state.problems
-
-
-def _lost_its_block(event: dict[str, Any]) -> bool:
-    """Gemini CLI has no hook for after a compaction. So before each prompt: is its summary newer than our block?"""
-    import mmap
-
-    if _BLOCK in _text(event, "prompt"):
-        return False
-    try:
-        with (
-            open(_text(event, "transcript_path"), "rb") as file,  # noqa: PTH123
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as log,
-        ):
-            return log.find(_SUMMARY, log.rfind(_BLOCK.encode()) + 1) >= 0
-    except (FileNotFoundError, ValueError):  # Nothing has been logged yet.
-        return False
 
 
 def _text(event: dict[str, Any], name: str) -> str:

@@ -58,22 +58,28 @@ def put(text: str, keys: Keys, value: Any) -> str:
         return text[: old.value] + json.dumps(value, ensure_ascii=False) + text[old.end :]
 
     label = f"{json.dumps(keys[-1], ensure_ascii=False)}: " if isinstance(keys[-1], str) else ""
-    one_line = "\n" not in plain[opening : members[0].start] if members else keys[:-1] and "\n" not in plain.strip()
-    if one_line:
-        at = members[-1].end if members else opening + 1
-        return text[:at] + (", " if members else "") + label + json.dumps(value, ensure_ascii=False) + text[at:]
+    last = members[-1].end if members else opening + 1
+    comma = _comma_after(text, last, closing)
+    at = len(text[:closing].rstrip())
+    if members:
+        inline = "\n" not in plain[opening : members[0].start] or "\n" not in text[at:closing]
+    else:
+        inline = len(keys) > 1 and "\n" not in plain.strip()
+    if inline:
+        entry = label + json.dumps(value, ensure_ascii=False)
+        if comma is not None:
+            return f"{text[: comma + 1]} {entry},{text[comma + 1 :]}"
+        return text[:last] + (", " if members else "") + entry + text[last:]
 
     step = found[1] if (found := re.search(r'\n([ \t]+)"', text)) else "  "
     indent = _indent(text, members[0].start) if members else _indent(text, opening) + step
     entry = f"\n{label}{json.dumps(value, ensure_ascii=False, indent=step)}".replace("\n", newline + indent)
-    at = len(text[:closing].rstrip())
     # Spaces at the end of a line stay on that line.
     at += len(spaces[0]) if (spaces := re.match(r"[ \t]*(?=\r?\n)", text[at:closing])) else 0
     if not members:
         ending = text[at:] if "\n" in text[at:closing] else newline + _indent(text, opening) + text[closing:]
         return text[:at] + entry + ending
-    last = members[-1].end
-    if _comma_after(text, last, closing) is not None:
+    if comma is not None:
         return text[:at] + entry + "," + text[at:]
     return text[:last] + "," + text[last:at] + entry + text[at:]
 

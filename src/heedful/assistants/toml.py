@@ -8,7 +8,6 @@ the rest: single values, and tables that are written inline.
 import re
 import tomllib
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import tomlkit
@@ -41,8 +40,7 @@ def put(text: str, keys: Keys, value: Any) -> str:
             longer = text + lines + newline
         else:
             longer = text + (newline + lines + newline if text.endswith("\n") else 2 * newline + lines)
-        with suppress(ValueError):  # An inline table cannot be added to from outside.
-            load(longer)
+        if _parses(longer):  # An inline table cannot be added to from outside.
             return longer
     return _edited(text, as_item)
 
@@ -57,7 +55,7 @@ def remove(text: str, keys: Keys) -> str:
     inside = False
     for line in re.findall(r".*\n|.+", text.removeprefix(_BOM)):
         if line.lstrip().startswith("["):
-            inside = bool(ours.match(line))
+            inside = bool(ours.match(line)) and _parses("".join(kept))  # Otherwise it is within a string.
             if inside and kept and not kept[-1].strip():
                 kept.pop()
         if not inside or line.lstrip().startswith("#") or not line.strip():
@@ -66,7 +64,7 @@ def remove(text: str, keys: Keys) -> str:
     shorter = shorter if text.endswith("\n") else shorter.removesuffix("\n").removesuffix("\r")
     expected = load(text)
     as_item(expected)
-    with suppress(ValueError):
+    if _parses(shorter):
         found = load(shorter)
         _parent(found, keys)  # With its last table, the table above it is gone too.
         if found == expected:
@@ -77,6 +75,14 @@ def remove(text: str, keys: Keys) -> str:
 def is_bare(text: str, keys: Keys) -> bool:
     """A table that holds only tables has no line of its own, so there is never one to clear away."""
     return False
+
+
+def _parses(text: str) -> bool:
+    try:
+        load(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _parent(document: Any, keys: Keys) -> Any:

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 import threading
+from typing import NoReturn
 
 from heedful.assistants import hook, runs
 from heedful.errors import HeedfulError
@@ -24,14 +25,7 @@ def run(args: argparse.Namespace) -> None:
         return
     gc.disable()  # The process is too short-lived to gain from it.
     folder = ""
-
-    def give_up() -> None:
-        try:
-            _report(args.agent, folder, f"no answer after {DEADLINE_S} s")
-        finally:
-            os._exit(0)
-
-    deadline = threading.Timer(DEADLINE_S, give_up)
+    deadline = threading.Timer(DEADLINE_S, lambda: _end(args.agent, folder, f"no answer after {DEADLINE_S} s"))
     deadline.daemon = True
     deadline.start()
     try:
@@ -44,10 +38,21 @@ def run(args: argparse.Namespace) -> None:
             print(f"heedful: cannot read {problem}", file=sys.stderr)
         if output:
             sys.stdout.buffer.write(f"{output}\n".encode(errors="replace"))
-        runs.note(args.agent, folder, None)
+            sys.stdout.buffer.flush()
     except Exception as error:
-        deadline.cancel()
-        _report(args.agent, folder, _reason(error))
+        _end(args.agent, folder, _reason(error))
+    _end(args.agent, folder, None)
+
+
+def _end(agent: str, folder: str, fault: str | None) -> NoReturn:
+    """Leave at once, even from the deadline's thread. Python's own tidying up would add a tenth to the wait."""
+    try:
+        runs.note(agent, folder, fault)
+        if fault:
+            print(f"heedful: the hook failed ({fault}); see `heedful doctor`", file=sys.stderr)
+        sys.stderr.flush()
+    finally:
+        os._exit(0)
 
 
 def _reason(error: Exception) -> str:
@@ -60,8 +65,3 @@ def _reason(error: Exception) -> str:
 
     place = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} at {place.filename}:{place.lineno}"
-
-
-def _report(agent: str, folder: str, reason: str) -> None:
-    print(f"heedful: the hook failed ({reason}); `heedful doctor` has more", file=sys.stderr, flush=True)
-    runs.note(agent, folder, reason)

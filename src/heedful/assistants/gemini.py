@@ -1,0 +1,58 @@
+"""When Gemini CLI gets its block: with the person's next prompt, not at the start.
+
+`gemini -p` puts a start hook's text in front of the prompt, and on resuming drops every message that begins that way,
+prompt and all. Text from the `BeforeAgent` hook goes behind the prompt, and is safe. So the start hook only leaves a
+note that a block is due. No hook follows a compaction, so that is read from the log.
+"""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+from zlib import crc32
+
+from heedful.home import home, private_folder
+
+PUT_OFF = "HEEDFUL_WITH_PROMPT"
+"""Set for a start hook that has the other hook beside it."""
+_NOTE_S = 7 * 86_400
+
+# How the log spells a compaction's summary, and a block of ours.
+_SUMMARY = b"<state_snapshot>"
+_BLOCK = "&lt;heedful&gt;"
+
+
+def put_off(session: str, source: str) -> bool:
+    """Leave the note, if this start hook is one that should."""
+    if not os.environ.get(PUT_OFF):
+        return False
+    with suppress(OSError):
+        for old in private_folder("hooks").glob("*.due"):  # From sessions that ended with no prompt.
+            if time.time() - old.stat().st_mtime > _NOTE_S:
+                old.unlink()
+        _note(session).write_text(source or "startup")
+        return True
+    return False
+
+
+def due(session: str, log: str, prompt: str) -> str:
+    """Why a block should go with this prompt, as a start hook's `source`; or nothing."""
+    with suppress(OSError):
+        source = _note(session).read_text()
+        _note(session).unlink()
+        return source
+    return "compact" if _BLOCK not in prompt and _summary_is_newer(log) else ""
+
+
+def _note(session: str) -> Path:
+    return home() / "hooks" / f"gemini.{crc32(session.encode(errors='replace')):08x}.due"
+
+
+def _summary_is_newer(log: str) -> bool:
+    import mmap
+
+    try:
+        with Path(log).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            return text.find(_SUMMARY, text.rfind(_BLOCK.encode()) + 1) >= 0
+    except (FileNotFoundError, IsADirectoryError, ValueError):  # Nothing has been logged yet.
+        return False
