@@ -119,18 +119,21 @@ class Machine:
         for cache in self.user.rglob("heedful/cache"):
             shutil.rmtree(cache)
 
-    def run(self, *command, times=7, before=lambda: None):
-        """The best of several runs in seconds, and the most memory in megabytes."""
-        best = float("inf")
+    def run(self, command):
+        """Seconds, and the most memory in megabytes."""
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=self.project, env=self.environment, stdout=subprocess.DEVNULL)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        assert process.returncode == 0, command
+        return time.perf_counter() - started, usage.ru_maxrss / 1024
+
+    def beside(self, baseline, command, times, before):
+        """The best time of each, run in turns so that both meet the same load."""
+        pairs = []
         for _ in range(times):
             before()
-            started = time.perf_counter()
-            process = subprocess.Popen(command, cwd=self.project, env=self.environment, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            best = min(best, time.perf_counter() - started)
-            process.returncode = status
-            assert status == 0, command
-        return best, usage.ru_maxrss / 1024
+            pairs.append((self.run(baseline)[0], self.run(command)[0]))
+        return map(min, zip(*pairs, strict=True))
 
 
 def history(machine, name, sessions, agent_of, cwd_of, stretch):
@@ -139,8 +142,7 @@ def history(machine, name, sessions, agent_of, cwd_of, stretch):
         moment = time.time() - 3600 * (n + 1) - 3 * 86_400 * (n // stretch)
         newest = write(machine.user, agent_of(n), cwd_of(n), moment)
     size = sum(path.stat().st_size for path in machine.user.rglob("*.jsonl"))
-    python = machine.run(sys.executable, "-c", "pass", times=15)[0]
-    print(f"{name}: {sessions} logs, {size / 1e6:.0f} MB; python -c pass takes {python * 1000:.1f} ms")
+    print(f"{name}: {sessions} logs, {size / 1e6:.0f} MB")
     cases = {
         "from_log, no cache": ((sys.executable, "-c", ORIENT), machine.forget),
         "from_log, warm": ((sys.executable, "-c", ORIENT), lambda: None),
@@ -149,23 +151,24 @@ def history(machine, name, sessions, agent_of, cwd_of, stretch):
         "threads, one log changed": ((HEEDFUL, "threads"), newest.touch),
     }
     for case, (command, before) in cases.items():
-        seconds = machine.run(*command, before=before)[0]
-        print(f"  {case:28} {seconds * 1000:6.0f} ms  {seconds / python:5.1f}x")
-    loads = machine.run(sys.executable, "-c", LOADS, machine.user, times=2)[0]
-    seconds = machine.run(HEEDFUL, "threads", "--all", "--json", times=2, before=machine.forget)[0]
+        python, seconds = machine.beside((sys.executable, "-c", "pass"), command, 9, before)
+        print(f"  {case:28} {seconds * 1000:6.0f} ms  {seconds / python:5.1f}x python -c pass")
+    baseline = (sys.executable, "-c", LOADS, machine.user)
+    loads, seconds = machine.beside(baseline, (HEEDFUL, "threads", "--all", "--json"), 3, machine.forget)
     print(f"  {'threads --all, no cache':28} {seconds * 1000:6.0f} ms  {seconds / loads:5.2f}x json.loads on each line")
 
 
 def huge(machine, megabytes):
-    path = write(machine.user, "claude-code", str(machine.project), time.time() - 30 * 86_400, megabytes)
+    write(machine.user, "claude-code", str(machine.project), time.time() - 30 * 86_400, megabytes)
     print(f"one log of {megabytes} MB")
     commands = {
         "from_log": (sys.executable, "-c", ORIENT),
         "threads": (HEEDFUL, "threads"),
-        "threads --log": (HEEDFUL, "threads", "--log", path),
+        "threads --all": (HEEDFUL, "threads", "--all", "--json"),
     }
     for case, command in commands.items():
-        seconds, memory = machine.run(*command, times=1, before=machine.forget)
+        machine.forget()
+        seconds, memory = machine.run(command)
         print(f"  {case + ', no cache':28} {seconds * 1000:6.0f} ms  {memory:5.0f} MB")
 
 

@@ -148,3 +148,8 @@ def test_a_secret_is_masked_everywhere_in_the_state(template):
 )
 def test_ordinary_text_is_not_masked(text):
     assert mask(text) == text
+
+
+def test_clipping_a_reply_leaves_no_half_of_a_key():
+    key = "-----BEGIN PRIVATE KEY-----\n" + f"{RANDOM}\n" * 60 + "-----END PRIVATE KEY-----"
+    assert RANDOM not in repr(reduce([says("Make a key"), replies(key)]))

@@ -1,6 +1,7 @@
 """`heedful threads`: list what is open, show one thread, or say what became of it."""
 
 import argparse
+import gc
 import json
 import sys
 import time
@@ -60,6 +61,7 @@ def run(args: argparse.Namespace) -> int | None:
 
 
 def _list(args: argparse.Namespace) -> int:
+    gc.disable()  # A listing makes many objects and next to no cycles, and then the process ends.
     problems: list[str] = []
     if args.everywhere:
         states, problems = transcripts.everywhere(everything=args.all)

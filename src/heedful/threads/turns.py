@@ -1,19 +1,19 @@
 """Folding a session's records into turns: one message, and everything that the agent did about it."""
 
 from heedful.threads.records import Record
+from heedful.threads.text import mask
 
 _REMEMBERED = 40
-_REPLY_CHARS = 2_000
+_REPLY_CHARS = 900
 _TOKEN = "".join(map(chr, range(33, 127)))
 
 
 def clipped(reply: str) -> str:
-    """A long reply's beginning and end, which say what was done and what comes next."""
-    if len(reply) <= 2 * _REPLY_CHARS:
+    """The end of a reply, which is where it hands work back."""
+    if len(reply) <= _REPLY_CHARS:
         return reply
-    # Cut between words, so that no half of a secret is left for the masking to miss.
-    head, tail = reply[:_REPLY_CHARS].rstrip(_TOKEN), reply[-_REPLY_CHARS:].lstrip(_TOKEN)
-    return f"{head}\n…\n{tail}"
+    # Leave no half of a secret, which the masking would not know.
+    return (mask(reply) if "PRIVATE KEY" in reply else reply)[-_REPLY_CHARS:].lstrip(_TOKEN)
 
 
 class Turn:

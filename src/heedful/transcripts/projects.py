@@ -3,12 +3,14 @@
 # Paths are strings here: with thousands of logs, pathlib would cost more than the rest of a start.
 # ruff: noqa: PTH110, PTH111, PTH112, PTH117, PTH118, PTH119, PTH120, PTH123, PTH208
 import os
+from functools import cache
 from typing import NamedTuple
 from zlib import crc32
 
 from heedful.home import home
 
 Folder = str | os.PathLike[str]
+_resolved = cache(os.path.realpath)
 _MARKERS = (".git", ".jj", ".hg", ".memcode")
 
 
@@ -24,15 +26,14 @@ class Project(NamedTuple):
         return f"{name}-{crc32(os.fsencode(os.path.normcase(self.root))):08x}"
 
     def holds(self, cwd: str) -> bool:
-        if not os.path.isabs(cwd) or is_a_minds(cwd):
+        if not os.path.isabs(cwd):
             return False
         cwd = os.path.realpath(cwd)
-        checkout = checkout_of(cwd)
-        if checkout:
-            return _main_checkout(checkout) == self.root or (checkout == self.root)
-        if _too_wide(self.root):
-            return cwd == self.root
-        return any(inside(cwd, known) for known in self.checkouts)
+        if checkout := checkout_of(cwd):
+            held = _main_checkout(checkout) == self.root
+        else:
+            held = cwd == self.root if _too_wide(self.root) else any(inside(cwd, known) for known in self.checkouts)
+        return held and not is_a_minds(cwd)
 
 
 def project_at(folder: Folder) -> Project:
@@ -64,7 +65,7 @@ def is_a_minds(cwd: str) -> bool:
 
 
 def _too_wide(folder: str) -> bool:
-    return folder in (os.path.dirname(folder), os.path.realpath(os.path.expanduser("~")))
+    return folder in (os.path.dirname(folder), _resolved(os.path.expanduser("~")))
 
 
 def _main_checkout(checkout: str) -> str:
