@@ -82,3 +82,11 @@ async def test_a_missing_file_is_not_made(tmp_path, url):
     with pytest.raises(HeedfulError, match="no database at"):
         await copy(tmp_path / "typo.db", url)
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("content", [b"", b"not a database " * 100])
+async def test_another_kind_of_file_is_left_as_it_was(tmp_path, url, content):
+    (tmp_path / "other").write_bytes(content)
+    with pytest.raises(HeedfulError, match="not a heedful database"):
+        await copy(tmp_path / "other", url)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]

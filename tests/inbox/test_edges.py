@@ -4,7 +4,7 @@ import pytest
 
 from heedful import HeedfulError, Inbox, Message
 from heedful.focus.messages import Reply
-from heedful.inbox import admission, outbox
+from heedful.inbox import admission, outbox, showing, starts
 from tests.support.inbox import OWNER, ask, chatter, drain, rows, turn_after
 
 
@@ -64,3 +64,21 @@ async def test_search_ignores_case_in_any_script_and_takes_signs_literally(inbox
     await inbox.add(ask("a", "Привет École C++ (100%) [a\\b] Straße x_y"), chatter("a", "cc 100 ab xzy"))
     async with await turn_after(inbox) as turn:
         assert [hit.message.text[:6] for hit in await turn.search(query)] == ["Привет"]
+
+
+async def test_replies_elsewhere_do_not_crowd_out_those_for_the_messages_that_come_back(inbox):
+    await inbox.add(ask("a"))
+    turn = await turn_after(inbox)
+    for n in range(showing.REPLIES_RECALLED):
+        await turn.reply(f"aside {n}", "b")
+    await turn.reply("the answer", "a")
+    await turn.hand_back()
+    assert (await turn_after(inbox)).pages[0].already_sent[-1].text == "the answer"
+
+
+async def test_a_start_with_another_policy_moves_every_slot(opened, monkeypatch):
+    monkeypatch.setattr(starts, "REPLAN_BATCH", 2)
+    async with opened(chatter_wait_s=1000) as inbox:
+        await inbox.add(*(chatter(chat) for chat in ("a", "b", "other")))
+    async with opened(chatter_wait_s=10) as inbox:
+        assert len(await drain(inbox, 11)) == 3

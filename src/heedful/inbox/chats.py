@@ -80,12 +80,14 @@ def create(tx: Tx, chat_id: str, kind: ChatKind) -> Chat:
     return chat
 
 
+def planned(tx: Tx, chat: Chat) -> tuple[int, float, float] | tuple[None, None, None]:
+    """Its rank, due_at and place."""
+    slot = plan(chat.queue, tx.policy) if chat.circle else None
+    return (int(slot.rank), slot.due_at, slot.place) if slot else (None, None, None)
+
+
 def save(tx: Tx, *chats: Chat, wake: bool = True) -> None:
-    rows = []
-    for chat in chats:
-        slot = plan(chat.queue, tx.policy) if chat.circle else None
-        planned = (int(slot.rank), slot.due_at, slot.place) if slot else (None, None, None)
-        rows.append(dict(zip(_NAMES, _own(chat) + _queue(chat.queue) + planned, strict=True)))
+    rows = [dict(zip(_NAMES, _own(chat) + _queue(chat.queue) + planned(tx, chat), strict=True)) for chat in chats]
     if rows:
         tx.connection.execute(_SAVE, rows)
         if wake:

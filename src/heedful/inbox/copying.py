@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from heedful.errors import HeedfulError
+from heedful.inbox import migrations
 from heedful.inbox.database import Tx
 from heedful.inbox.inbox import on_postgres
 from heedful.inbox.schema import bot_state, metadata
@@ -27,12 +28,22 @@ async def copy(path: Path, url: str) -> dict[str, int]:
     async with AsyncExitStack() as stack:
         stack.push_async_callback(source.close)
         stack.push_async_callback(target.close)
+        if not await _is_inbox(source):
+            raise HeedfulError(f"{path} is not a heedful database")
         # As the one that serves it, so that no bot can write to it meanwhile.
         await source.open(serving=True)
         await target.open(serving=False)
         counts = await source.read(_counts)
         await target.write(_fill, target, source.engine, counts)
     return counts
+
+
+async def _is_inbox(source: SQLite) -> bool:
+    """Opening any other SQLite file would add our tables to it."""
+    try:
+        return bool(await source.read(lambda tx: migrations.refuse_unknown(tx.connection)))
+    except sa.exc.DatabaseError:
+        return False
 
 
 def _counts(tx: Tx) -> dict[str, int]:

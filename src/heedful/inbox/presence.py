@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 SILENT_S = 5
 BEAT_S = 0.5
+GATHER_S = 0.025
+"""The least time between wake-ups. Every host hears every change, so their cost would grow as hosts squared."""
 CHANNEL = "heedful"
 OLDEST_SERVER = 14
 
@@ -140,8 +142,11 @@ class Presence:
                 if time.monotonic() >= beat_at:
                     self._beat(connection)
                     beat_at = time.monotonic() + BEAT_S
-                for payload in {notice.payload for notice in connection.notifies(timeout=0)}:
+                payloads = {notice.payload for notice in connection.notifies(timeout=0)}
+                for payload in payloads:
                     self._heard(payload)
+                if payloads:
+                    time.sleep(GATHER_S)
                 if any(key.fileobj is self._bell for key, _ in selector.select(beat_at - time.monotonic())):
                     self._bell.recv(1024)
                     beat_at = 0

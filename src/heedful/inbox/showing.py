@@ -113,8 +113,11 @@ def cut_short(circle: str) -> sa.Select[str, str, float]:
 
 def _already_sent(tx: Tx, circle: str, taken: list[Entry]) -> tuple[Said, ...]:
     if earlier := [entry.first_turn for entry in taken if entry.first_turn]:
-        since = cut_short(circle).where(outbox.c.turn >= min(earlier)).order_by(outbox.c.id)
-        return tuple(Said(*row) for row in tx.run(since.limit(REPLIES_RECALLED)))
+        o = outbox.c
+        # If there are too many, those to this chat matter most, and then the latest.
+        since = cut_short(circle).add_columns(o.id).where(o.turn >= min(earlier))
+        kept = tx.run(since.order_by(o.chat != taken[0].message.chat, o.id.desc()).limit(REPLIES_RECALLED))
+        return tuple(Said(*row[:3]) for row in sorted(kept, key=lambda row: row.id))
     return ()
 
 

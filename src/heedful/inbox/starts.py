@@ -1,6 +1,6 @@
 """Starting the next turn, and the timers that lead to one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import sqlalchemy as sa
@@ -15,6 +15,7 @@ from heedful.inbox.database import Tx
 from heedful.inbox.schema import bot_state, focus_chats, focus_state, messages, turns
 from heedful.inbox.showing import Sitting
 
+REPLAN_BATCH = 1_000
 CONTESTED_S = 0.1
 """How soon to look again at a circle that another host had locked."""
 
@@ -141,11 +142,20 @@ def replan(tx: Tx) -> None:
     """Work every slot out again, for a policy that may have changed or a clock that went back."""
     tx.alone()
     live = sa.or_(c.owner + c.addressed + c.chatter > 0, c.muted_until.is_not(None), c.served_at > tx.now)
-    found = chats.find(tx, chats.SELECT.where(live).order_by(c.id).with_for_update())
-    for chat in found:
-        chat.queue.rewind(tx.now)
-        if chat.muted_at and chat.queue.muted_until and chat.muted_at > tx.now:
-            chat.muted_at, chat.queue.muted_until = tx.now, tx.now + chat.queue.muted_until - chat.muted_at
-    chats.save(tx, *found)
+    slots = {row.id: row[1:] for row in tx.run(sa.select(*c["id", "rank", "due_at", "place"]).where(live))}
+    ids = list(slots)
+    # Other hosts wait meanwhile, and would take a long silence for a freeze. So save only what changes, in batches.
+    for at in range(0, len(ids), REPLAN_BATCH):
+        found = chats.lock(tx, ids[at : at + REPLAN_BATCH]).values()
+        chats.save(tx, *(chat for chat in found if _rewind(chat, tx.now) or chats.planned(tx, chat) != slots[chat.id]))
     for column in s.reset_at, s.oriented_at:
         tx.run(sa.update(focus_state).where(column > tx.now).values({column: tx.now}))
+
+
+def _rewind(chat: Chat, now: float) -> bool:
+    """Whether that changed it."""
+    before = replace(chat.queue)
+    chat.queue.rewind(now)
+    if chat.muted_at and chat.queue.muted_until and chat.muted_at > now:
+        chat.muted_at, chat.queue.muted_until = now, now + chat.queue.muted_until - chat.muted_at
+    return chat.queue != before
