@@ -61,9 +61,8 @@ def measure(machine, name, sessions, agent, cwd_of):
 def block_sizes(logs):
     sizes = sorted(len(render(read_log(log)).encode()) for log in logs)
     spoken = [size for size in sizes if size]
-    print(
-        f"{len(sizes)} logs, {len(spoken)} with a block: median {statistics.median(spoken):.0f} bytes, largest {sizes[-1]}"
-    )
+    print(f"{len(spoken)} of {len(sizes)} logs give a block")
+    print(f"  median {statistics.median(spoken):.0f} bytes, largest {sizes[-1]}")
     print(f"  {sum(size < 2400 for size in spoken)} are under 600 tokens, at 4 bytes a token")
 
 

@@ -159,6 +159,12 @@ def test_a_link_into_dotfiles_stays_a_link_and_keeps_its_permissions(heedful, us
     assert snapshot(user) == before
 
 
+def test_a_file_in_a_folders_place_matters_only_to_an_install_there(heedful, project):
+    write(project, {".codex": ""})
+    assert heedful("doctor")[0] == 0
+    assert "a folder is needed" in heedful("install", "codex", "--project")[1]
+
+
 def test_a_read_only_file_is_not_replaced(heedful, user):
     write(user, {".codex/config.toml": ""})
     (user / ".codex/config.toml").chmod(0o444)

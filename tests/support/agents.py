@@ -142,6 +142,7 @@ _CODEX = """\
 model = "scripted"
 model_provider = "scripted"
 check_for_update_on_startup = false
+mcp_optional_startup_grace_ms = 60000  # On a busy machine, the tools would miss the first request.
 
 [features]
 apps = false  # These two would call home.
@@ -153,7 +154,6 @@ enabled = false
 [model_providers.scripted]
 name = "scripted"
 base_url = "{url}"
-env_key = "OPENAI_API_KEY"
 
 [projects.{project}]
 trust_level = "trusted"

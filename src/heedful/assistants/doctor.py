@@ -46,13 +46,16 @@ def _agent(agent: Agent, checkout: Path, now: float) -> Iterator[Finding]:
     for scope in (None, checkout) if checkout != Path.home().resolve() else (None,):
         try:
             plans.append(Plan(agent, scope))
-        except HeedfulError as error:
+        except (HeedfulError, OSError) as error:
             readable = False
             yield Finding("problem", str(error), f"Mend that file, then run `heedful install {agent.name}`.")
             break
     if installed := [plan for plan in plans if plan.installed()]:
         for plan in installed:
             yield from _installation(plan)
+        if len(installed) > 1:
+            remedy = f"Run `heedful uninstall {agent.name} --project`."
+            yield Finding("note", "it is installed twice, so the block may come twice", remedy)
         ran = runs.last_run(agent.name)
         if ran is None:
             yield Finding("note", "the hook has not run yet", f"Start a new {agent.title} session, and look again.")
@@ -97,6 +100,10 @@ def _approval(agent: Agent, hook: Hook, file: Settings) -> Iterator[Finding]:
         yield Finding("problem", "the hook is not approved yet", "Start codex, type /hooks, and trust heedful's.")
     elif all(config.get(*state, "enabled") is False for state in states):
         yield Finding("problem", "the hook is switched off", "Start codex, type /hooks, and switch heedful's on.")
+    elif (runs.last_run(agent.name) or float("inf")) < file.target.stat().st_mtime:
+        yield Finding(
+            "note", "the hook has not run since that file changed", "Check in /hooks that it is still trusted."
+        )
 
 
 def _logs(checkout: Path) -> Iterator[Finding]:

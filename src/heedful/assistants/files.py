@@ -28,6 +28,8 @@ class File:
 
     def check_writable(self) -> None:
         nearest = next(folder for folder in self.target.parents if folder.exists())
+        if not nearest.is_dir():
+            raise HeedfulError(f"{nearest} is a file, and a folder is needed there")
         read_only = self.original is not None and not (
             self.target.stat().st_mode & 0o222 and os.access(self.target, os.W_OK)
         )
@@ -72,7 +74,7 @@ class File:
             if found.st_size > MAX_BYTES:
                 raise HeedfulError(f"{self.path} is over {MAX_BYTES // 10**6} MB, which is too large for settings")
             text = self.target.read_bytes().decode()
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError as error:
             raise HeedfulError(f"cannot read {self.path}: {error.strerror}") from None
@@ -149,7 +151,8 @@ class Settings(File):
     def clear_away(self, keys: Keys) -> None:
         """Remove a container, or with no keys the file, if nothing is left in it."""
         if not keys:
-            if (self.text or "").strip() == self._syntax.BLANK.strip():
+            # opencode adds this key to every file that it reads.
+            if self._data.keys() <= {"$schema"} and not self._syntax.has_comments(self.text or ""):
                 self.text = None
         elif self.get(*keys) in ({}, []) and self._syntax.is_bare(self.text or "", keys):
             self.remove(keys, quietly=True)

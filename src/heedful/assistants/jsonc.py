@@ -11,14 +11,14 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
 Keys = Sequence[str | int]
-BLANK = "{}\n"
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = r"//[^\r\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
+# Each pattern takes everything that is not an extra in one stride, and an extra as its group.
 _EXTRAS = {
     "byte order mark": re.compile(r"\A(\ufeff)"),
-    "comment": re.compile(rf"{_STRING}|({_COMMENT})"),
-    "trailing comma": re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[}}\]])"),
+    "comment": re.compile(rf'(?:{_STRING}|[^"/]++)++|({_COMMENT})'),
+    "trailing comma": re.compile(rf'(?:{_STRING}|[\[{{]\s*+,?|[^",\[{{]++|,(?!\s*+[}}\]]))++|(,)'),
 }
 _SPACE = re.compile(r"[ \t\r\n]*")
 
@@ -46,12 +46,16 @@ def extras(text: str) -> dict[str, int]:
     return found
 
 
+def has_comments(text: str) -> bool:
+    return "comment" in extras(text)
+
+
 def put(text: str, keys: Keys, value: Any) -> str:
     """Replace a value, or add it to the end of a container that exists."""
     newline = "\r\n" if "\r\n" in text else "\n"
     if not _plain(text).strip():
         unended = text.strip("\ufeff") and not text.endswith("\n")
-        text += (newline if unended else "") + BLANK.replace("\n", newline)
+        text += (newline if unended else "") + "{}" + newline
     plain = _plain(text)
     opening, members, closing = _container(plain, keys[:-1])
     if old := _named(members, keys[-1]):

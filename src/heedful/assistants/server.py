@@ -85,9 +85,7 @@ def build(root: Path) -> MCPServer[None]:
     @tool()
     def get_thread(context: Context, id: Id, page: Page = 1) -> dict[str, Any]:
         """Fetch one thread whole: the full ask, its follow-ups, the evidence for its status, and its files."""
-        thread = transcripts.get_thread(root, id)
-        if thread.running and thread.last_session == _caller(context, root):
-            thread = thread._replace(running=False, note="under way in this session")
+        (thread,) = _as_seen_by(context, root, [transcripts.get_thread(root, id)])
         pages = _pages(thread)
         if page > len(pages):
             raise HeedfulError(f"this thread ends at page {len(pages)}")
@@ -95,11 +93,12 @@ def build(root: Path) -> MCPServer[None]:
 
     @tool()
     def search_threads(
+        context: Context,
         query: Annotated[str, Field(description="Words that must all occur.", pattern=r"\S", max_length=500)],
         page: Page = 1,
     ) -> dict[str, Any]:
         """Search everything that the person has asked for in this project, however old and whatever became of it."""
-        return _paged(transcripts.search(root, query), page)
+        return _paged(_as_seen_by(context, root, transcripts.search(root, query)), page)
 
     @tool(writes=True)
     def mark_thread(
@@ -138,6 +137,17 @@ def _caller(context: Context, root: Path) -> str:
         at_work = {thread.last_session for thread in threads if thread.running and thread.last_agent == _CLIENTS[name]}
         return at_work.pop() if len(at_work) == 1 else ""
     return ""
+
+
+def _as_seen_by(context: Context, root: Path, threads: list[Strand]) -> list[Strand]:
+    """The caller's own work is running too, but not in another terminal."""
+    caller = _caller(context, root) if any(thread.running for thread in threads) else None
+    return [
+        thread._replace(running=False, note="under way in this session")
+        if thread.running and thread.last_session == caller
+        else thread
+        for thread in threads
+    ]
 
 
 def _summary(thread: Strand) -> dict[str, Any]:
@@ -194,5 +204,5 @@ def _pages(thread: Strand) -> list[dict[str, Any]]:
 
 
 def _json(value: object) -> str:
-    # With its "<" escaped, quoted text cannot close a tag that the agent wraps around the result.
+    # With the slash escaped, quoted text cannot close a tag that the agent wraps around the result.
     return json.dumps(value, ensure_ascii=False).replace("</", "<\\/").encode(errors="replace").decode()

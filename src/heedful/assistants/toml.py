@@ -14,7 +14,6 @@ import tomlkit
 
 from heedful.assistants.jsonc import Keys
 
-BLANK = ""
 _BOM = "\ufeff"
 
 
@@ -25,6 +24,11 @@ def load(text: str) -> Any:
 
 def extras(text: str) -> dict[str, int]:
     return {}
+
+
+def has_comments(text: str) -> bool:
+    """For a file that holds no values."""
+    return "#" in text
 
 
 def put(text: str, keys: Keys, value: Any) -> str:

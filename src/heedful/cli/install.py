@@ -44,7 +44,7 @@ def carry_out(
             edit(plan)
             if not args.dry_run:
                 plan.save()
-        except HeedfulError as error:
+        except (HeedfulError, OSError) as error:
             print(printable(f"heedful: {agent.title}: {error}"), file=sys.stderr)
             status = 1
             continue
@@ -62,5 +62,7 @@ def _advice(plan: Plan) -> Iterable[str]:
         yield _APPROVAL
     if plan.checkout and plan.agent.name in ("codex", "gemini"):
         yield f"{plan.agent.title} reads a project's settings only once you have trusted the folder."
+    if plan.checkout and plan.agent.name == "gemini":
+        yield "Start it at the top of the project: it does not look for settings from a subfolder."
     if plan.checkout and plan.changed:
         yield "The project's files name your own copy of heedful, so keep them out of commits."

@@ -21,8 +21,7 @@ def run(args: argparse.Namespace) -> int:
     chosen = model.configured(args.config)
     if not chosen.name:
         raise HeedfulError(f"judging needs a model: {model.HOW}")
-    everything = getattr(args, "all", False)
-    cases = list(judge.cases(transcripts.list_threads(everything=everything).threads))
+    cases = list(judge.cases(transcripts.list_threads(everything=args.all).threads))
     if not cases:
         print("No thread is in doubt, so the model was not asked.")
         return 0
@@ -30,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     asked = cases[:MOST_THREADS]
     where = f" at {chosen.base_url}" if chosen.base_url else ""
     print(printable(f"Asking {chosen.name}{where} about {counted(len(asked), 'doubtful thread')}."), flush=True)
-    status = asyncio.run(_judge(mind, asked, chosen.timeout_s, everything))
+    status = asyncio.run(_judge(mind, asked, chosen.timeout_s, args.all))
     if left := len(cases) - len(asked):
         print(f"Run it again for the other {left}.")
     return status
