@@ -13,7 +13,7 @@ import pytest
 from heedful import transcripts
 from heedful.errors import HeedfulError
 from heedful.threads import BURST_PER_SESSION, BURST_SESSIONS, Status, render
-from heedful.transcripts import from_log, get_thread, list_threads, mark, read_log, reading
+from heedful.transcripts import from_log, get_thread, list_threads, mark, read_log, reading, window
 from heedful.transcripts.sources import Source
 from tests.transcripts.logs import DAY, HOUR, Claude, Codex, commit, git, notes, open_asks
 
@@ -260,6 +260,14 @@ class TestDisk:
         assert from_log(repo) == cold
         log.user("go on").reply().save()
         assert from_log(repo).unfinished() == []
+
+    def test_reading_on_several_cores_changes_no_result(self, repo, home, monkeypatch):
+        monkeypatch.setattr(window, "WORTH_WORKERS_BYTES", 0)
+        cut_off(repo), cut_off(repo, B, agent=Codex), Claude(repo).save().write_text("garbled\n")
+        alone = list_threads(repo, everything=True)
+        shutil.rmtree(home)
+        assert list_threads(repo, everything=True, parallel=True) == alone
+        assert (len(alone.threads), len(alone.problems)) == (2, 1)
 
     def test_a_deleted_log_leaves_the_cache(self, repo, home):
         log = cut_off(repo)

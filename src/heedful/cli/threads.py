@@ -68,7 +68,7 @@ def _list(args: argparse.Namespace) -> int:
     elif args.log:
         states = {str(args.log): transcripts.read_log(args.log, everything=args.all)}
     else:
-        states = {project_at(".").root: transcripts.list_threads(everything=args.all)}
+        states = {project_at(".").root: transcripts.list_threads(everything=args.all, parallel=True)}
     problems += [problem for state in states.values() for problem in state.problems]
     for problem in problems:
         print(f"heedful: cannot read {printable(problem)}", file=sys.stderr)

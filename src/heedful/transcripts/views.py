@@ -46,11 +46,19 @@ def from_log(
 
 
 def list_threads(
-    root: Folder = ".", *, everything: bool = False, current_session: str = "", now: float | None = None
+    root: Folder = ".",
+    *,
+    everything: bool = False,
+    current_session: str = "",
+    now: float | None = None,
+    parallel: bool = False,
 ) -> State:
-    """The project's latest stretch of work, however many sessions it holds. `everything` lifts that and the caps."""
+    """The project's latest stretch of work, however many sessions it holds. `everything` lifts that and the caps.
+
+    With `parallel` too, a long history is read by worker processes, so the main module must be safe to import.
+    """
     scope, cap = (EVERYTHING, None) if everything else (STRETCH, LIST_CAP)
-    return _state(project_at(root), scope, cap, now, current=current_session)
+    return _state(project_at(root), scope, cap, now, current=current_session, parallel=parallel and everything)
 
 
 def uncapped(root: Folder, scope: Scope) -> State:
@@ -120,6 +128,7 @@ def _state(
     excluded: str = "",
     current: str = "",
     found: list[Source] | None = None,
+    parallel: bool = False,
 ) -> State:
     now = time.time() if now is None else now
     problems: list[str] = []
@@ -128,6 +137,8 @@ def _state(
     if current or excluded:
         sources = [source for source in sources if not _is(source, current) and not _is(source, excluded)]
     window = Window(place, scope, problems)
+    if parallel:
+        window.read_ahead(sources)
     window.fill(sources, pinned)
     marks, declared = journal.read(place, problems)
     facts = [*window.facts, *marks, *git.witness(window.threads, _still_kept(marks))]

@@ -6,14 +6,21 @@ its true last moment, and only those that are still on top afterwards are read.
 """
 
 import heapq
+import os
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from itertools import repeat
+from typing import Any, NamedTuple
 
 from heedful.threads import BURST_GAP, BURST_SESSIONS, Record
 from heedful.threads.thread import Thread
 from heedful.transcripts.cache import Cache
 from heedful.transcripts.projects import Project
 from heedful.transcripts.sources import Source, peek_cwd, peek_time, read_errors
+
+WORTH_WORKERS_BYTES = 48 << 20
+_MOST_WORKERS = 8
+_Cached = tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], bool]
 
 
 class Scope(NamedTuple):
@@ -38,7 +45,6 @@ class Window:
         self.threads: list[Thread] = []
         self.facts: list[Record] = []
         self.older = False
-        self.sources: list[Source] = []
         self._project = project
         self._scope = scope
         self._problems = problems
@@ -59,6 +65,30 @@ class Window:
                 earliest = min(earliest, ended, *(thread.started for thread in threads if thread.started > 1))
         self._cache.save()
 
+    def read_ahead(self, sources: list[Source]) -> None:
+        """Read a long history on every core, into the cache. What fails here is read again, and named, by `fill`."""
+        unread = [source for source in sources if not self._cache.get(*_entry(source)) and self._is_ours(source)]
+        workers = min(os.cpu_count() or 1, _MOST_WORKERS, len(unread))
+        if workers < 2 or sum(source.size for source in unread if source.agent != "opencode") < WORTH_WORKERS_BYTES:
+            return
+        import multiprocessing
+        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+        context = multiprocessing.get_context("spawn")
+        with (
+            suppress(OSError, NotImplementedError, BrokenExecutor),
+            ProcessPoolExecutor(workers, context, _prepare_worker) as pool,
+        ):
+            results = pool.map(_try_read, unread, repeat(self._scope), chunksize=len(unread) // (16 * workers) + 1)
+            for source, known in zip(unread, results, strict=True):
+                if known:
+                    self._cache.put(*_entry(source), known)
+
+    def _is_ours(self, source: Source) -> bool:
+        with suppress(*read_errors(source.path)):
+            return self._holds(self._peeked(source)[0])
+        return False
+
     def _newest_first(self, sources: list[Source]) -> Iterator[tuple[Source, float]]:
         heap = [(-source.modified, False, source) for source in sources]
         heapq.heapify(heap)
@@ -66,22 +96,26 @@ class Window:
             moment, peeked, source = heapq.heappop(heap)
             if peeked:
                 yield source, -moment
-            elif ended := self._peek(source):
+            elif ended := self._ended(source):
                 heapq.heappush(heap, (-ended, True, source))
 
-    def _peek(self, source: Source) -> float | None:
+    def _ended(self, source: Source) -> float | None:
         """When the session ended, if it is this project's."""
-        key, stamp = f"?{source.path}{source.session}", (source.modified, source.size)
-        if (known := self._cache.get(key, stamp)) is None:
-            try:
-                cwd = peek_cwd(source)
-                known = cwd, self._holds(cwd) and peek_time(source)
-            except read_errors(source.path) as error:
-                self._name(source, error)
-                return None
-            self._cache.put(key, stamp, known)
-        cwd, ended = known
+        try:
+            cwd, ended = self._peeked(source)
+        except read_errors(source.path) as error:
+            self._name(source, error)
+            return None
         return (ended or source.modified or 1.0) if self._holds(cwd) else None
+
+    def _peeked(self, source: Source) -> tuple[str, float]:
+        key, stamp = _entry(source)
+        known: tuple[str, float] | None = self._cache.get(f"?{key}", stamp)
+        if known is None:
+            cwd = peek_cwd(source)
+            known = cwd, self._holds(cwd) and peek_time(source)
+            self._cache.put(f"?{key}", stamp, known)
+        return known
 
     def _holds(self, cwd: str) -> bool:
         if cwd not in self._held:
@@ -89,23 +123,42 @@ class Window:
         return self._held[cwd]
 
     def _take(self, source: Source) -> list[Thread]:
-        key, stamp = f"{source.path}{source.session}", (source.modified, source.size)
-        if known := self._cache.get(key, stamp):
-            threads, facts, cut = list(map(Thread._make, known[0])), list(map(Record._make, known[1])), known[2]
-        else:
-            from heedful.transcripts.reading import read_session
-
+        if not (known := self._cache.get(*_entry(source))):
             try:
-                threads, facts, cut = read_session(source, self._scope.tail_bytes, numbered=self._scope.numbered)
+                known = _read(source, self._scope)
             except read_errors(source.path) as error:
                 self._name(source, error)
                 return []
-            self._cache.put(key, stamp, (list(map(tuple, threads)), list(map(tuple, facts)), cut))
+            self._cache.put(*_entry(source), known)
+        threads, facts, cut = list(map(Thread._make, known[0])), map(Record._make, known[1]), known[2]
         self.threads += threads
         self.facts += facts
-        self.sources.append(source)
         self.older |= cut
         return threads
 
     def _name(self, source: Source, error: Exception) -> None:
         self._problems.append(f"{source.path}: {getattr(error, 'strerror', None) or error}")
+
+
+def _entry(source: Source) -> tuple[str, tuple[float, int]]:
+    """A log's key and stamp in the cache."""
+    return source.path + source.session, (source.modified, source.size)
+
+
+def _read(source: Source, scope: Scope) -> _Cached:
+    from heedful.transcripts.reading import read_session
+
+    threads, facts, cut = read_session(source, scope.tail_bytes, numbered=scope.numbered)
+    return list(map(tuple, threads)), list(map(tuple, facts)), cut
+
+
+def _try_read(source: Source, scope: Scope) -> _Cached | None:
+    with suppress(*read_errors(source.path)):
+        return _read(source, scope)
+    return None
+
+
+def _prepare_worker() -> None:
+    import signal
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then stops handing out work.
