@@ -1,39 +1,66 @@
-"""heedful against the claudir baseline, on seeded days of several shapes and on any traces that you name.
+"""heedful against the claudir baseline, on seeded days of several shapes.
 
-Run it from the project's root: python -m benchmarks.replay [TRACE...]
+Run it from the project's root: python -m benchmarks.replay [TRACE]
+With a trace it also runs that, its second half, and days made by shifting each of its chats in time.
 """
 
+import random
 import sys
-import time
 from pathlib import Path
 
 from heedful.replay import files
 from heedful.replay.meter import figures
 from heedful.replay.simulation import Setup, simulate
-from tests.replay.days import SHAPES, day
+from heedful.replay.trace import assemble
+from tests.replay.days import SHAPES, day, line
 
-SEED = 1
+
+def retimed(trace, move):
+    """`move` gives a message's new time, or a negative one to drop it."""
+    lines = [
+        line(moved, message.chat, message.text, addressed=message.addressed, kind=message.kind, sender=message.sender)
+        for at, message in zip(trace.times, trace.messages, strict=True)
+        if (moved := move(at, message.chat)) >= 0
+    ]
+    return assemble(lines)
+
+
+def shifted(trace, seed):
+    chance, span_s = random.Random(seed), trace.times[-1] + 1
+    offsets = {chat: chance.uniform(0, span_s) for chat in trace.chats}
+    return retimed(trace, lambda at, chat: (at + offsets[chat]) % span_s)
+
+
+def traces():
+    for path in map(Path, sys.argv[1:2]):
+        yield path.stem, (trace := files.load(path))
+        yield "its second half", retimed(trace, lambda at, chat, half=trace.times[-1] / 2: at - half)
+        for seed in range(1, 6):
+            yield f"its chats shifted, seed {seed}", shifted(trace, seed)
+    for name, shape in SHAPES.items():
+        yield f"synthetic: {name}", day(shape, seed=1)
+
+
+def waits(ours, theirs):
+    if ours.wait_p95_s is None or theirs.wait_p95_s is None:
+        return "-"
+    return f"{theirs.wait_p95_s / ours.wait_p95_s:.2f}x ({ours.wait_p95_s:.1f} s)"
 
 
 def main():
-    traces = {path: files.load(Path(path)) for path in sys.argv[1:]}
-    traces = traces or {name: day(shape, SEED) for name, shape in SHAPES.items()}
-    print("| Trace | Messages | Speed | p95 wait, s | Shorter by | Model calls | Fewer by | Lost | Mixed | CPU, s |")
-    print("|---" * 10 + "|")
-    for name, trace in traces.items():
-        for speed in 1, 4:
-            began = time.process_time()
-            ours = figures(trace, simulate("heedful", trace, Setup(speed)))
-            cpu_s = time.process_time() - began
-            theirs = figures(trace, simulate("claudir", trace, Setup(speed)))
-            waits = ["-", "-"]
-            if ours.wait_p95_s and theirs.wait_p95_s:
-                ratio = theirs.wait_p95_s / ours.wait_p95_s
-                waits = [f"{ours.wait_p95_s:.1f} / {theirs.wait_p95_s:.1f}", f"{ratio:.2f}x"]
-            calls = [f"{ours.model_calls:,} / {theirs.model_calls:,}", f"{theirs.model_calls / ours.model_calls:.1f}x"]
-            cells = [Path(name).stem, f"{len(trace.messages):,}", speed, *waits, *calls]
-            cells += [ours.never_shown, ours.mixed_turns, f"{cpu_s:.1f}"]
-            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    print("| Trace | Fewer calls | Shorter p95 wait | The same at speed 4 | Never shown | Mixed turns |")
+    print("|---" * 6 + "|")
+    for name, trace in traces():
+        (ours, theirs), (ours_4, theirs_4) = (
+            [figures(trace, simulate(policy, trace, Setup(speed))) for policy in ("heedful", "claudir")]
+            for speed in (1, 4)
+        )
+        print(
+            f"| {name} | {theirs.model_calls / ours.model_calls:.1f}x | {waits(ours, theirs)} "
+            f"| {waits(ours_4, theirs_4)} | {ours.never_shown + ours_4.never_shown} "
+            f"| {ours.mixed_turns + ours_4.mixed_turns} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

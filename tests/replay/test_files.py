@@ -31,7 +31,7 @@ def test_lines_are_read_however_they_were_saved(load):
         ROW | {"at": "2024-03-04 11:00:30+02:00", "id": 2, "reply_to": "1", "addressed": "true", "text": "a\u2028b"},
         ROW | {"mood": "extra keys are fine"},
         ROW,
-        {"at": 1709542860, "chat": 5, "kind": "dm", "sender": 7, "text": ""},
+        {"at": 1709542860, "chat": 5, "kind": "DM", "sender": 7, "text": ""},
     ]
     found = load("\ufeff" + "\r\n\r\n".join(json.dumps(row, ensure_ascii=False) for row in rows))
     assert found.times == [0, 30, 60]
@@ -52,6 +52,7 @@ def test_lines_are_read_however_they_were_saved(load):
         ([ROW | {"at": 1709542860000}], "milliseconds"),
         ([ROW, ROW | {"at": "2024-03-04T09:00:00"}], "line 2: some times have a zone"),
         ([ROW, ROW | {"kind": "dm"}], "line 2: chat 'a' is a dm here"),
+        ([ROW | {"kind": "private"}], 'must be "group" or "dm"'),
         ([ROW | {"adressed": True}], "did you mean 'addressed'"),
         ([ROW | {"text": "x" * 20_001}], "20,000 characters"),
         ('{"type": "private_group", "messages": [{"id": 1', "damaged or unfinished"),

@@ -3,7 +3,7 @@
 import multiprocessing
 import signal
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from multiprocessing.connection import Connection, wait
 
 from heedful.errors import HeedfulError
@@ -44,6 +44,8 @@ def compare(
 
 def _work(name: str, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears Ctrl-C too, and ends this process.
-    with suppress(EOFError, ConnectionError):
+    try:
         trace, setup = pipe.recv()
         pipe.send(simulate(name, trace, setup, pipe.send))
+    except* (EOFError, ConnectionError):
+        pass  # The parent was killed.

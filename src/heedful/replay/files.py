@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -92,6 +92,10 @@ def _row(written: str) -> _Row:
     except msgspec.DecodeError as error:
         raise ValueError(f"{error}. A trace has one JSON object a line, or is a Telegram result.json") from None
     _refuse_misspelt(frozenset(fields))
+    if isinstance(kind := fields.get("kind"), str):
+        fields["kind"] = kind.strip().lower()
+        if fields["kind"] not in get_args(ChatKind):
+            raise ValueError(f'"kind" is {kind[:40]!r}; it must be "group" or "dm"')
     row = msgspec.convert(fields, _Row, strict=False)
     if len(row.text) > MESSAGE_CHARACTERS:
         raise ValueError(f"a message may hold {MESSAGE_CHARACTERS:,} characters, not {len(row.text):,}")

@@ -14,7 +14,19 @@ ROW_PX = 13
 CLOSE_UP_S = 180
 WIDTH_PX = 1280
 LABEL_CHARACTERS = 20
-TICKS_S = (30, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, *(86_400 * n for n in (1, 7, 30, 100, 365, 3650, 36_500)))
+TICKS_S = (
+    1,
+    5,
+    30,
+    60,
+    300,
+    900,
+    1800,
+    3600,
+    3 * 3600,
+    6 * 3600,
+    *(86_400 * n for n in (1, 7, 30, 100, 365, 3650, 36_500)),
+)
 
 # In the order of painting. The colours stay apart for colour-blind eyes.
 _LEGEND = {
