@@ -1,39 +1,63 @@
 """The parts of the bot, put together."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from pathlib import Path
 
 from heedful.bot import prompts
-from heedful.bot.access import Door
+from heedful.bot.access import Door, follow_settings
 from heedful.bot.brief import Stage
 from heedful.bot.engine import Engine
 from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
-from heedful.inbox import admission
-from heedful.inbox.database import Unavailable, outwait
-from heedful.inbox.inbox import Inbox
+from heedful.inbox import outbox
+from heedful.inbox.database import Unavailable, outwait, wait
+from heedful.inbox.inbox import LOOK_EVERY_S, Inbox
 from heedful.minds import Mind
 from heedful.transports import Transport
 
-log = logging.getLogger(__name__)
-
 FLUSH_S = 2
+EXTERNAL = "external"
+"""As a model's name: the bot has no mind, and agents take its turns over MCP."""
+CONNECT_A_MODEL = (
+    "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, log in to Claude Code, or name a model under [model] in heedful.toml. "
+    "Then start heedful again."
+)
+NO_MODEL = f"No model is connected, so messages are saved and stay pending. {CONNECT_A_MODEL}"
 
 
-@dataclass(frozen=True, slots=True)
 class Bot:
-    settings: Settings
-    inbox: Inbox
     stage: Stage
-    mind: Mind | None
-    sender: Sender
-    door: Door
+    """Known once it is connected."""
+
+    def __init__(self, settings: Settings, inbox: Inbox, transports: Sequence[Transport], mind: Mind | None) -> None:
+        self.settings, self.inbox, self.transports, self.mind = settings, inbox, transports, mind
+        self.sender = Sender(inbox.database, transports)
+        self.door = Door(inbox, self.sender, settings, transports, mind)
+        self.connected = asyncio.Event()
+
+    @property
+    def external(self) -> bool:
+        return self.settings.model.name == EXTERNAL
+
+    @property
+    def name(self) -> str:
+        return self.transports[0].name if self.transports else Transport.name
+
+    async def connect(self) -> None:
+        """Open the transports. That takes as long as a server is out of reach, so the inbox is usable before it."""
+        if self.connected.is_set():
+            return
+        for transport in self.transports:
+            await transport.open()
+        system = prompts.system(self.settings.persona, self.name, self.settings.policy)
+        self.stage = Stage(self.inbox.database, system, self.transports, self.settings.servers)
+        self.connected.set()
 
     async def run(self) -> None:
         """Run until cancelled. Replies go on being sent while the last turns finish."""
+        await self.connect()
         talking = asyncio.create_task(self._talk())
         thinking = asyncio.create_task(self._think())
         try:
@@ -47,11 +71,15 @@ class Bot:
             await asyncio.wait([talking])
 
     async def _think(self) -> None:
-        if self.mind is None:
-            await asyncio.Event().wait()
-        else:
+        if self.mind:
             timeout_s = self.settings.model.timeout_s
             await Engine(self.inbox, self.mind, self.stage, lanes=self.settings.lanes, timeout_s=timeout_s).run()
+        elif not self.external:
+            database = self.inbox.database
+            while not database.owners:
+                await wait(database.watch("anything"), LOOK_EVERY_S)
+            await database.insist(outbox.tell_owners, NO_MODEL)
+        await asyncio.Event().wait()
 
     async def _talk(self) -> None:
         """One host at a time listens and sends, so order and pacing need no other lock."""
@@ -60,25 +88,23 @@ class Bot:
                 async with self.inbox.database.leading(), asyncio.TaskGroup() as tasks:
                     tasks.create_task(self.door.run())
                     tasks.create_task(self.sender.run())
-                    for transport in self.stage.transports:
+                    for transport in self.transports:
                         tasks.create_task(transport.listen(self.door.receive))
             except Unavailable as error:
                 await outwait(error, 1)
 
 
 @asynccontextmanager
-async def open_bot(settings: Settings, transports: Sequence[Transport], mind: Mind | None) -> AsyncIterator[Bot]:
-    """With no mind, messages are saved and stay pending."""
+async def open_bot(
+    settings: Settings, transports: Sequence[Transport], mind: Mind | None, database: str | Path | None = None
+) -> AsyncIterator[Bot]:
+    """With no mind, messages are saved and stay pending. `database` replaces the one that the settings give."""
     async with AsyncExitStack() as stack:
         if mind:
             stack.push_async_callback(mind.close)
-        opening = Inbox.open(settings.where(), policy=settings.policy, owners=settings.telegram.owners)
+        opening = Inbox.open(database or settings.where(), policy=settings.policy, owners=settings.telegram.owners)
         inbox = await stack.enter_async_context(opening)
         for transport in transports:
             stack.push_async_callback(transport.close)
-            await transport.open()
-        await inbox.database.write(admission.follow_settings, settings.listed, settings.tuned)
-        system = prompts.system(settings.persona, transports[0].name if transports else Transport.name, settings.policy)
-        sender = Sender(inbox.database, transports)
-        stage = Stage(inbox.database, system, transports, settings.servers)
-        yield Bot(settings, inbox, stage, mind, sender, Door(inbox, sender, settings, transports, mind))
+        await follow_settings(inbox, settings)
+        yield Bot(settings, inbox, transports, mind)

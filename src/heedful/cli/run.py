@@ -8,11 +8,15 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
-from heedful.bot.app import open_bot
+from heedful.bot import demo
+from heedful.bot.app import CONNECT_A_MODEL, EXTERNAL, NO_MODEL, open_bot
 from heedful.bot.settings import Settings, load
-from heedful.errors import HeedfulError
+from heedful.console.server import open_console
+from heedful.minds import Mind
 from heedful.minds.choose import find_model, open_mind
-from heedful.transports.telegram import Telegram
+from heedful.minds.stand_in import StandIn
+from heedful.transports import Transport
+from heedful.transports.local import Local
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,11 +35,43 @@ async def _serve(settings: Settings) -> None:
     task, loop = asyncio.current_task(), asyncio.get_running_loop()
     assert task
     signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
-    if not (token := os.environ.get("TELEGRAM_BOT_TOKEN")):
-        raise HeedfulError("set TELEGRAM_BOT_TOKEN to the token that @BotFather gave you")
-    if not (model := settings.model.name or find_model(os.environ, Path.home())):
-        raise HeedfulError("no model was found; name one under [model] in the settings")
-    telegram = Telegram(token, settings.telegram.api_url)
-    async with open_bot(settings, [telegram], open_mind(model, settings.model.base_url)) as bot:
-        print(f"Running as {telegram.name}, with the model {model}.", flush=True)
+    token = os.environ.get("TELEGRAM_BOT_TOKEN", "").strip()
+    model = settings.model.name or find_model(os.environ, Path.home())
+    transports: list[Transport] = [Local()]
+    if token:
+        from heedful.transports.telegram import Telegram
+
+        transports.insert(0, Telegram(token, settings.telegram.api_url))
+    mind, about_the_model = _mind(model, settings, is_demo=not token)
+
+    opening = (
+        open_bot(settings, transports, mind)
+        if token
+        else open_bot(demo.settings_for(settings), transports, mind, demo.database())
+    )
+    async with opening as bot, open_console(bot, model=model, demo=not token) as console:
+        if not token:
+            await bot.inbox.database.write(demo.furnish)
+        print(f"Open the console:\n{console.link}")
+        if settings.console.port not in (0, console.port):
+            print(f"Port {settings.console.port} is not free, so the console is on {console.port}.")
+        print(about_the_model, flush=True)
+        await bot.connect()
+        print(f"Running as {bot.name}." if token else _about_the_demo(settings), flush=True)
         await bot.run()
+
+
+def _mind(model: str | None, settings: Settings, *, is_demo: bool) -> tuple[Mind | None, str]:
+    if model == EXTERNAL:
+        return None, "Your own agent is the mind. `heedful connect CIRCLE` gives its token and configuration."
+    if model:
+        return open_mind(model, settings.model.base_url), f"The model is {model}."
+    if is_demo:
+        return StandIn(), f"No model was found, so a stand-in answers. {CONNECT_A_MODEL}"
+    return None, NO_MODEL
+
+
+def _about_the_demo(settings: Settings) -> str:
+    if settings.listed or settings.database:
+        return "TELEGRAM_BOT_TOKEN is not set, so this is the demo: your own chats and database are NOT being served."
+    return "This is the demo, with local chats. For Telegram, set TELEGRAM_BOT_TOKEN to a token from @BotFather."

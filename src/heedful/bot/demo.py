@@ -1,0 +1,80 @@
+"""The bot with no account: a few local chats, and a rush of messages that shows what focus does with them."""
+
+import asyncio
+from pathlib import Path
+
+from heedful.bot.app import Bot
+from heedful.bot.settings import Settings, TelegramTable
+from heedful.errors import HeedfulError
+from heedful.focus.messages import ChatKind
+from heedful.home import private_folder
+from heedful.inbox import admission, chats, intake
+from heedful.inbox.database import Tx
+from heedful.transports import local
+
+OWNER = f"{local.PREFIX}owner"
+OWNER_NAME = "You"
+CHATTER_WAIT_S = 25
+"""A real bot waits minutes, which a newcomer would take for never."""
+
+LAUNCH, SUPPORT, LUNCH, CUSTOMER = (local.PREFIX + name for name in ("launch", "support", "lunch", "customer"))
+CHATS: dict[str, tuple[ChatKind, str]] = {
+    LAUNCH: ("group", "Launch"),
+    SUPPORT: ("group", "Support"),
+    LUNCH: ("group", "Lunch"),
+    CUSTOMER: ("dm", "A customer"),
+    OWNER: ("dm", "You, the owner"),
+}
+
+# The pause before each line, its chat, who says it, and the words. The owner writes last, and is still served second.
+RUSH = (
+    (0.0, LUNCH, "Designer", "Noodles again, or the new taco place?"),
+    (0.0, LAUNCH, "Designer", "The final screenshots are in the shared folder."),
+    (0.1, LAUNCH, "Writer", "@bot suggest a one-line tagline for a calendar app"),
+    (0.3, SUPPORT, "On-call", "Exports have been slow since nine."),
+    (0.1, SUPPORT, "On-call", "@bot what should I check first?"),
+    (0.3, CUSTOMER, "A customer", "Hello! How do I ask for a refund politely?"),
+    (0.2, LUNCH, "Writer", "Tacos. The noodle queue was out of the door."),
+    (0.3, LUNCH, "On-call", "Bring me one back, I can't leave my desk."),
+    (0.6, OWNER, OWNER_NAME, "Quick one: what is 15% of 240?"),
+)
+
+
+def database() -> Path:
+    return private_folder() / "demo.db"
+
+
+def settings_for(given: Settings) -> Settings:
+    """The user's model and rules, with none of their real chats, people or servers."""
+    changes: dict[str, object] = {
+        "database": None,
+        "telegram": TelegramTable.model_construct(owners=[OWNER]),
+        "circles": {local.CIRCLE: [OWNER]},
+        "chats": {},
+        "mcp": {},
+    }
+    if "chatter_wait_s" not in given.model_fields_set:
+        changes["chatter_wait_s"] = CHATTER_WAIT_S
+    return given.model_copy(update=changes)
+
+
+def add_chat(tx: Tx, chat: str, kind: ChatKind, title: str) -> None:
+    admission.admit(tx, chat, local.CIRCLE, kind)
+    intake.knock(tx, chat, kind, title)
+
+
+def furnish(tx: Tx) -> None:
+    """Make the chats that are missing. Those that the user has moved or denied stay as they are."""
+    for chat, (kind, title) in CHATS.items():
+        if chats.get(tx, chat) is None:
+            add_chat(tx, chat, kind, title)
+    intake.knock(tx, OWNER, *CHATS[OWNER])  # The settings admit it, with no title.
+
+
+async def rush(bot: Bot) -> None:
+    if OWNER not in bot.inbox.database.owners:
+        raise HeedfulError("only the demo has a rush")
+    for pause_s, chat, name, text in RUSH:
+        await asyncio.sleep(pause_s)
+        sender = OWNER if chat == OWNER else local.person(name)
+        await bot.door.receive([local.typed(chat, CHATS[chat][0], sender, name, text)])

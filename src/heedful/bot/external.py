@@ -1,0 +1,214 @@
+"""Turns for an agent that heedful does not run.
+
+The engine calls a mind, and sees its turn end. An outside agent calls heedful, and can vanish without a word. So its
+turn is held between calls, and only proof that the agent lived to deal with it settles it: the same agent waits
+again, or stops with nothing unanswered. Everything else hands it back: another agent calls, the caller hangs up before
+it has its result, or no call comes for `model.timeout_s`. When in doubt a message is repeated.
+
+A tool called between deliveries runs in a turn of its own, which ends with the call unless it showed something.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from heedful.bot import passes, prompts, tools
+from heedful.bot.app import Bot
+from heedful.bot.brief import TurnBrief
+from heedful.bot.passes import Pass
+from heedful.errors import HeedfulError
+from heedful.focus import markup
+from heedful.focus.steering import Guard, Stop
+from heedful.inbox import errands
+from heedful.inbox.circles import TurnLost
+from heedful.inbox.inbox import Inbox
+from heedful.inbox.turn import Turn
+from heedful.minds import Prompt, Tool, ToolResult
+
+WAIT_S = 50
+"""Under the minute after which many clients give a call up."""
+LONGEST_WAIT_S = 3600
+BUSY_TRIES = 20
+
+WAIT = Tool(
+    "wait_for_messages",
+    "Wait for the next chat that needs you, and read what is pending there. Calling it again says that you have dealt "
+    "with all you were shown, so send your replies first.",
+    {
+        "type": "object",
+        "properties": {"timeout_s": {"type": "number", "minimum": 0, "maximum": LONGEST_WAIT_S, "default": WAIT_S}},
+        "additionalProperties": False,
+    },
+)
+TOOLS = (WAIT, *tools.TOOLS)
+RULE = f"- Nothing is brought to you unasked. Where these rules say to stop, call {WAIT.name}."
+NOTHING = "Nothing came."
+DONE = f"Call {WAIT.name} for what is next."
+
+
+class Seat:
+    """One circle's place for an agent. `agent` tells one connection from another."""
+
+    def __init__(self, bot: Bot, held: Pass) -> None:
+        self.held = held
+        self._bot, self._db = bot, bot.inbox.database
+        # An inbox remembers how long chatter has yielded, and that must not mix between circles.
+        self._inbox = Inbox(self._db)
+        self._brief: TurnBrief | None = None
+        self._agent = self._oriented = ""
+        self._guard = self._new_guard()
+        self._acting, self._waiting = asyncio.Lock(), asyncio.Lock()
+        self._looking: asyncio.Task[Turn | None] | None = None
+        self._lease: asyncio.TimerHandle | None = None
+        self._leaving: asyncio.Task[None] | None = None
+
+    @property
+    def attended(self) -> bool:
+        return self._waiting.locked() or self._brief is not None
+
+    async def call(self, agent: str, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        try:
+            if name == WAIT.name:
+                return ToolResult(await self._wait(agent, _timeout_s(arguments)))
+            async with self._acting:
+                return await self._use(agent, name, arguments)
+        except HeedfulError as error:
+            if isinstance(error, TurnLost):
+                self._brief = None
+            return ToolResult(Prompt(f"Error: {markup.text(str(error))}"), failed=True)
+        except BaseException:
+            await self.leave("its agent hung up", agent)
+            raise
+        finally:
+            self._renew()
+
+    async def stop(self, agent: str) -> str | None:
+        """Why the agent may not stop yet, if it may not.
+
+        This shows no messages, as `TurnBrief.at_stop` would, because Claude Code cuts a hook's words short.
+        """
+        async with self._acting:
+            if agent != self._agent:
+                await self._end("another agent took over")
+            unanswered: dict[str, int] = {}
+            with suppress(TurnLost):
+                unanswered = await self._brief.held.unanswered() if self._brief else {}
+            waiting, owed = await self._db.read(errands.left_undone, self.held.circle)
+            stop = self._guard.at_stop(unanswered=bool(unanswered), queued=bool(waiting), owed=bool(owed))
+            if stop is Stop.ALLOW:
+                self._guard = self._new_guard()
+                await self._end("its agent stopped without answering" if unanswered else None)
+                return None
+            self._renew()
+            return prompts.reminder(unanswered) if stop is Stop.REMIND else prompts.stop_rejected(waiting, owed)
+
+    async def leave(self, reason: str, agent: str | None = None) -> None:
+        """Hand back what that agent holds, or whoever does."""
+        async with self._acting:
+            if agent in (None, self._agent):
+                await self._end(reason)
+
+    async def _wait(self, agent: str, timeout_s: float) -> Prompt:
+        # What an earlier wait is only now delivering, this caller cannot have dealt with.
+        overlaps = self._waiting.locked()
+        if self._looking:
+            self._looking.cancel()
+        async with self._waiting:
+            async with self._acting:
+                await self._end("another agent took over" if overlaps or agent != self._agent else None)
+            self._looking = looking = asyncio.create_task(self._look(agent, timeout_s))
+            try:
+                await asyncio.wait([looking])
+            finally:
+                looking.cancel()
+                await asyncio.wait([looking])
+            if looking.cancelled():
+                raise HeedfulError("another wait took over; a circle has room for one agent")
+            if (turn := looking.result()) is None:
+                return Prompt(NOTHING)
+            async with self._acting:
+                if self._brief is None or self._brief.held is not turn:
+                    raise HeedfulError("another agent took over; a circle has room for one")
+                await self._check_pass()
+                fresh, self._oriented, self._guard = self._oriented != agent, agent, self._new_guard()
+                return await self._brief.opening(fresh)
+
+    async def _look(self, agent: str, timeout_s: float) -> Turn | None:
+        turn = await self._inbox.poll(self.held.circle)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                turn = turn or await self._inbox.next_turn(self.held.circle)
+        if turn:
+            self._hold(turn, agent)
+        return turn
+
+    async def _use(self, agent: str, name: str, arguments: Mapping[str, Any]) -> ToolResult:
+        if self._lease:
+            self._lease.cancel()
+        if agent != self._agent:
+            await self._end("another agent took over")
+        errand = self._brief is None
+        brief = self._brief or await self._start_errand(agent)
+        await self._check_pass()
+        result = await brief.call(name, arguments)
+        if errand and not await self._db.read(errands.has_shown, brief.turn):
+            await self._end(None)
+            return result
+        step = await brief.after_tools(1)
+        said = [result.prompt, Prompt(DONE) if step.done else step.news or Prompt("")]
+        images = tuple(image for prompt in said for image in prompt.images)
+        return ToolResult(Prompt("\n".join(prompt.text for prompt in said if prompt.text), images), result.failed)
+
+    async def _start_errand(self, agent: str) -> TurnBrief:
+        async def start() -> None:
+            if started := await self._db.write(errands.start, self.held.circle):
+                self._hold(Turn(self._db, started), agent)
+
+        for _ in range(BUSY_TRIES):
+            starting = asyncio.create_task(start())
+            try:
+                await asyncio.shield(starting)
+            finally:
+                # Even if the caller is gone: a turn that nobody holds would block the circle.
+                await starting
+            if self._brief:
+                return self._brief
+            await asyncio.sleep(0.05)
+        raise HeedfulError("another host is running a turn in this circle; try again")
+
+    def _hold(self, turn: Turn, agent: str) -> None:
+        self._brief, self._agent = TurnBrief(turn, self._bot.stage), agent
+
+    async def _check_pass(self) -> None:
+        """A wait can outlast its token. A reset after this check takes the turn away, so none slips between."""
+        if await self._db.read(passes.current, self.held.circle) != self.held:
+            await self._end("its agent's token had ended")
+            raise HeedfulError("this circle was reset, so its token has ended")
+
+    async def _end(self, failure: str | None) -> None:
+        brief, self._brief = self._brief, None
+        if brief:
+            with suppress(TurnLost):
+                await asyncio.shield(brief.held.hand_back(failure) if failure else brief.held.settle())
+
+    def _renew(self) -> None:
+        def lapse() -> None:
+            self._leaving = asyncio.create_task(self.leave("its agent went quiet"))
+
+        if self._lease:
+            self._lease.cancel()
+        if self._brief:
+            self._lease = asyncio.get_running_loop().call_later(self._bot.settings.model.timeout_s, lapse)
+
+    def _new_guard(self) -> Guard:
+        """Whatever the steering, no engine can bring the next chat to an agent that has stopped."""
+        return Guard(replace(self._db.policy, focus_enabled=True, steering="model"))
+
+
+def _timeout_s(arguments: Mapping[str, Any]) -> float:
+    given = arguments.get("timeout_s", WAIT_S)
+    if arguments.keys() - {"timeout_s"} or not isinstance(given, int | float) or not 0 <= given <= LONGEST_WAIT_S:
+        raise HeedfulError(f"{WAIT.name} takes only timeout_s, a number from 0 to {LONGEST_WAIT_S}")
+    return given

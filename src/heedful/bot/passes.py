@@ -1,0 +1,91 @@
+"""The tokens that let an outside agent into one circle, and where to present them.
+
+A token signs a circle's name and the time of its last reset. So none is stored, each outlives a restart, and whatever
+resets a circle ends its token. That matters when a chat is moved out: heedful cannot make someone else's agent forget
+the chat, but it can stop that agent from going on with those that remain.
+"""
+
+import base64
+import hmac
+import json
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from heedful.errors import HeedfulError
+from heedful.home import private_folder
+from heedful.inbox import circles
+from heedful.inbox.database import Tx
+
+VERSION = "hf1"
+KEY_BYTES = 32
+PROMPT = "Call wait_for_messages, deal with what it brings, and repeat."
+
+
+class Pass(NamedTuple):
+    circle: str
+    reset_at: float
+
+
+class Passes:
+    def __init__(self, *, demo: bool) -> None:
+        """The demo has a key of its own, so its tokens open nothing real."""
+        path = private_folder("agents") / ("demo.key" if demo else "bot.key")
+        # A link appears whole or not at all, and of two processes only the first makes it.
+        with tempfile.NamedTemporaryFile(dir=path.parent) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_bytes(KEY_BYTES))
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.link(draft.name, path)
+        self._key = path.read_bytes()
+        if len(self._key) != KEY_BYTES:
+            raise HeedfulError(f"{path} is damaged; delete it, and give each agent its new token")
+
+    def token(self, tx: Tx, circle: str) -> str:
+        return self._sign(current(tx, circle))
+
+    def check(self, tx: Tx, token: str) -> Pass | None:
+        with suppress(ValueError, HeedfulError):
+            _, name, _ = token.split(".")
+            held = current(tx, base64.urlsafe_b64decode(name + "==").decode().replace("\0", ""))
+            if hmac.compare_digest(token.encode(), self._sign(held).encode()):
+                return held
+        return None
+
+    def _sign(self, held: Pass) -> str:
+        parts = held.circle.encode(), hmac.digest(self._key, json.dumps(held).encode(), "sha256")
+        return ".".join([VERSION, *(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)])
+
+
+def current(tx: Tx, circle: str) -> Pass:
+    return Pass(circle, float(circles.get(tx, circle, lock=False).reset_at))
+
+
+def claude_code(address: str, token: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Claude Code's MCP configuration, and the settings that hold its Stop hook."""
+    common = {"type": "http", "headers": {"Authorization": f"Bearer {token}"}}
+    server = {**common, "url": f"{address}/mcp", "alwaysLoad": True}
+    return {"mcpServers": {"heedful": server}}, {"hooks": {"Stop": [{"hooks": [{**common, "url": f"{address}/stop"}]}]}}
+
+
+def announce(address: str, *, demo: bool) -> None:
+    """Leave word for `heedful connect`, which cannot tell from the settings what port the bot got."""
+    with tempfile.NamedTemporaryFile("w", dir=_announcement().parent, delete=False) as draft:
+        json.dump({"version": 1, "address": address, "demo": demo}, draft)
+    Path(draft.name).replace(_announcement())
+
+
+def announced() -> tuple[str, bool]:
+    """The address of the bot that started last, and whether it is the demo."""
+    try:
+        word = json.loads(_announcement().read_bytes())
+        return word["address"], word["demo"]
+    except (OSError, ValueError, KeyError):
+        raise HeedfulError('first set name = "external" under [model], and start `heedful run`') from None
+
+
+def _announcement() -> Path:
+    return private_folder("agents") / "address.json"

@@ -1,0 +1,52 @@
+"""The console's own chats. They exist only in the inbox, where the page reads them."""
+
+import re
+import time
+import uuid
+
+from heedful.focus.messages import ChatKind, Message, Reply
+from heedful.transports import Command, Receive, Transport
+
+PREFIX = "local-"
+CIRCLE = "local-chats"
+"""Local chats share this circle, and no real chat is in it unless an owner puts one there."""
+MENTION = "@bot"
+
+_MENTION = re.compile(rf"(?<!\w){MENTION}\b", re.IGNORECASE)
+_COMMAND = re.compile(r"/(\w+)(?:\s+(.*))?", re.DOTALL)
+
+
+class Local(Transport):
+    name = MENTION
+
+    async def listen(self, receive: Receive) -> None:
+        """Only the leading host listens, and any host's console can be typed into. So it goes to the door itself."""
+
+    async def send(self, reply: Reply, part: int) -> None:
+        """The page shows the outbox."""
+
+    def carries(self, chat: str) -> bool:
+        return is_local(chat)
+
+
+def is_local(chat: str) -> bool:
+    return chat.startswith(PREFIX)
+
+
+def new_chat() -> str:
+    return PREFIX + _new_id()
+
+
+def person(name: str) -> str:
+    """A user id that is neither a real person's nor a chat's, whatever the name."""
+    return f"person/{name.casefold()}"
+
+
+def typed(chat: str, kind: ChatKind, sender: str, name: str, text: str) -> Message | Command:
+    message = Message(chat, _new_id(), sender, text, name, bool(_MENTION.search(text)), kind, at=time.time())
+    command = _COMMAND.fullmatch(text)
+    return Command(message, command[1].lower(), command[2] or "") if command else message
+
+
+def _new_id() -> str:
+    return uuid.uuid4().hex[:10]
