@@ -44,7 +44,25 @@ def test_an_interruption_is_mostly_steering(words):
 
 @pytest.mark.parametrize("ask", ["fix the commit hook", "提交按钮没有反应", "push notifications fail on Android"])
 def test_an_ask_that_mentions_a_git_word_is_no_chore(ask):
-    assert len(statuses(says("Add paging to the orders table"), edits("/p/a.py"), replies(), says(ask))) == 2
+    assert len(statuses(says("Add paging to orders"), edits("/p/a.py"), replies(), says(ask), edits("/p/b.py"))) == 2
+
+
+@pytest.mark.parametrize(
+    "words", ["option 2", "too dark", "the build fails", "按钮没有显示", "ボタンが表示されません", "deu erro no build"]
+)
+def test_a_few_words_after_an_edit_are_about_that_edit(words):
+    only(says("Add a theme toggle"), edits("/p/theme.ts"), replies(), says(words), WORKS, replies())
+
+
+@pytest.mark.parametrize("frame", ["fix the {} bug", "Add {} support to the billing service", "给{}页面添加分页功能"])
+@pytest.mark.parametrize("between", [[], [WORKS, INTERRUPTED], [edits("/p/a.py"), replies()]])
+def test_asks_with_one_frame_and_different_subjects_stay_apart(frame, between):
+    subjects = ["login", "signup", "item1", "item12", "7", "70"]
+    assert len(statuses(*(r for subject in subjects for r in (says(frame.format(subject)), *between)))) == 6
+
+
+def test_an_ask_sent_again_with_a_typo_mended_is_one_thread():
+    only(says("Add paging to the ordres table"), INTERRUPTED, says("Add paging to the orders table"))
 
 
 def test_a_long_ask_is_whole():

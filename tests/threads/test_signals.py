@@ -67,6 +67,12 @@ def test_a_commit_chore_completes_the_real_ask(words):
     assert (thread.full, thread.status, thread.note) == (ASK, "completed", "committed abc1234")
 
 
+def test_a_commit_chore_passes_over_a_question_to_the_edits():
+    aside = (says("How large is the docker image?"), replies("About 90 MB."))
+    records = (says(ASK), edits("/p/uploader.py"), replies(), *aside, says("commit it"), WORKS)
+    assert statuses(*records) == {ASK: "active", aside[0].text: "completed"}
+
+
 def test_a_signal_can_lead_into_a_new_ask():
     new = "forget that, write a changelog entry for the release"
     assert statuses(*CUT_OFF, says(new)) == {ASK: "dropped", new: "active"}

@@ -125,7 +125,15 @@ RANDOM = "q7Zr2Lm9Xv4Tb8Nc1Kd6Wf3Hs5Jg0PyAeUo"
         *("AIza{}", "bot 123456789:{}", "eyJhbGciOiJI.eyJzdWIiOiIx.{}", "Authorization: Bearer {}", "密钥是{}"),
         *("postgres://app:{}@db/x", "export DB_PASSWORD={}", '{{"api_key": "{}"}}', "aws_secret_access_key = {}"),
         *("my password is {}", "--token {}", "the token: {}", "curl -u me:{} x", "https://x.test/?token={}&a=1"),
-        *("-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----", "令牌ghp_{}无效", "api key {}"),
+        *(
+            "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
+            "令牌ghp_{}无效",
+            "api key {}",
+            "try {} here",
+            "Cookie: sid={}",
+            "mysql -u root -p{}",
+            "AccountKey={}==;",
+        ),
     ],
 )
 def test_a_secret_is_masked_everywhere_in_the_state(template):
@@ -143,7 +151,15 @@ def test_a_secret_is_masked_everywhere_in_the_state(template):
     [
         *("the token is expired", "password: string", "add a password reset page", "set max_tokens=4096"),
         *("revert 9fceb02d0ae598e95dc970b74767f19372d61af8", "API_KEY=$API_KEY", "token = lexer.next()"),
-        *("see task-management-and-scheduling", "https://example.com:8080/a@b", "sort_key=name", "密码重置页面有问题"),
+        *(
+            "see task-management-and-scheduling",
+            "https://example.com:8080/a@b",
+            "sort_key=name",
+            "rename getUserAccountByIdV2Handler",
+            f"read https://docs.test/d/{RANDOM}/edit",
+            "session 3F2504E0-4f89-11d3-9a0c-0305e82c3301",
+            "密码重置页面有问题",
+        ),
     ],
 )
 def test_ordinary_text_is_not_masked(text):

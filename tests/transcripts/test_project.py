@@ -185,8 +185,27 @@ class TestGit:
         log.reply("Committed.").save()
         assert open_asks(repo) == ([] if landed else [A])
 
+    def test_a_hidden_commit_in_another_repository_is_not_called_failed(self, repo):
+        Claude(repo).user(A).bash("git -C ../docs commit -qam x | tail").reply("Committed.").save()
+        assert open_asks(repo) == []
+
+    def test_edits_in_a_worktree_are_looked_for_there(self, repo):
+        commit(repo, "first", at=time.time() - DAY)
+        git(repo, "worktree", "add", "trees/paging")
+        Claude(repo).user(A).edit("trees/paging/a.py").interrupt().save()
+        (repo / "trees/paging/a.py").write_text("x")
+        assert notes(list_threads(repo)) == {A: "interrupted; a.py uncommitted on paging"}
+        commit(repo / "trees/paging", "a.py")
+        assert open_asks(repo) == []
+
 
 class TestJournal:
+    def test_a_mark_holds_in_a_window_that_has_only_the_end_of_the_thread(self, repo):
+        cut_off(repo, ago=9 * DAY), cut_off(repo, "continue")
+        (thread,) = list_threads(repo, everything=True).threads
+        assert mark(repo, thread.id, "done").evidence.count("marked done") == 1
+        assert from_log(repo).unfinished() == []
+
     @pytest.mark.parametrize(("action", "status"), [("done", "completed"), ("drop", "dropped"), ("park", "parked")])
     def test_a_mark_sets_the_status_and_resume_undoes_it(self, repo, action, status):
         cut_off(repo)

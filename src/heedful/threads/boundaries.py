@@ -17,7 +17,7 @@ from heedful.threads import cues
 from heedful.threads.cues import plain
 from heedful.threads.endings import closing_question
 from heedful.threads.turns import Turn
-from heedful.threads.wording import Wording, share, size
+from heedful.threads.wording import Wording, parallel, share, size
 
 DOUBTFUL_BELOW = 1.0
 
@@ -42,7 +42,9 @@ WEIGHTS = {
     "echoes_thread": -0.6,
     "alone": 0.7,
     "alone_task": 1.8,
+    "parallel": 6.0,
     # The thread so far
+    "reports": -0.6,
     "cut_short": -1.6,
     "asked": -1.0,
     "clarifying": -0.8,
@@ -76,6 +78,7 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
     before, recent, message = earlier[-1], earlier[-6:], turn.message
     last_words = _words_of(before)
     all_words = " ".join([last_words, *map(_words_of, recent[:-1]), earlier[0].message.text[:2000].lower()])
+    words = size(said.terms)
     echo = share(said.terms, all_words)
     names = _NAME.findall(turn.reply[-_REPLY_CHARS:].lower())
     names_echo = share(names, all_words)
@@ -86,35 +89,40 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
     same_files = not edited.isdisjoint(turn.edited)
 
     reacts = any(cue.open(start) for cue in (cues.REACTS, cues.YES) for start in (said.words, said.bare))
-    adds = cues.ADDS.open(said.bare)
+    adds = cues.ADDS.open(said.bare) or cues.ALSO.occur(said.bare[:80])
+    reacts = reacts or (said.named == "resume" and words < 3)
     points_back = said.points_back()
     alone = 0 if reacts or points_back or said.pasted or not said.terms else min(max(1.2 - 2.6 * echo, 0), 1)
     unrelated = alone > 0 and not echo and not adds and len(said.terms) > 1 and known.isdisjoint(touched)
     # An interruption is mostly steering, unless what follows has nothing at all to do with what was cut short.
     steering = not (unrelated and (said.task or turn.last == "message" or not before.worked or (known and touched)))
     delivered = before.last in ("reply", "commit")
+    just_edited = delivered and bool(before.edited) and not before.commit
     question = closing_question(before.reply)
     invites = bool(question) and cues.INVITES.occur(plain(question))
     silence_s = message.time - before.time
     return {
         "always": 1,
         "task": said.task,
-        "substance": min(size(said.terms), 8) / 8,
-        "terse": len(said.terms) < 2,
+        "substance": min(words, 8) / 8,
+        "terse": words < 1.9,
         "reacts": reacts,
         "adds": adds,
         "points_back": points_back,
         "turns_away": cues.TURNS_AWAY.occur(said.words[:32]),
         "pasted": said.pasted,
-        "git_talk": cues.CHORE.open(said.bare),
+        "git_talk": cues.CHORE.open(said.bare) and not said.troubled,
         "question": said.question,
         "slash": message.via == "slash",
         "afresh": message.via == "afresh",
         "link": "://" in message.text[:200] and not said.pasted and "localhost" not in message.text[:200],
         "echoes_turn": share(said.terms, last_words),
         "echoes_thread": echo,
-        "alone": alone * (len(said.terms) > 1),
-        "alone_task": alone * said.task,
+        # A few words that neither request nor ask lean on what was just done, as in "too dark".
+        "alone": alone * (words > 1 if said.task or said.question or not before.worked else min(words / 6, 1) ** 2),
+        "alone_task": alone * said.task / (1 + adds),
+        "parallel": not (reacts or said.pasted) and parallel(earlier[0].message.text, message.text),
+        "reports": said.troubled and not said.task and (echo > 0 or words < 4) and just_edited,
         "cut_short": not delivered and steering and silence_s < _STEERING_S,
         "asked": before.last == "question" or (bool(question) and not invites),
         "clarifying": bool(question) and not before.edited and cues.CHOICES.open(plain(question)) and not invites,

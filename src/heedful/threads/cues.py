@@ -88,7 +88,8 @@ THANKS = Cues("""
 YES = Cues("""
     yes, yeah, yea, yep, yup, y, sure, go, go ahead, go for it, do it, do that, do so, sounds good, agreed, approved,
     lgtm, looks good, sí, si, sim, vale, dale, claro, oui, daccord, vas y, ja, genau, mach das, да, ага, 好的, 好,
-    是的, 是, 对, 可以, 行, 嗯, 同意, 确认, はい, うん, お願い, それで, 了解, いいよ, やって, 네, 응, 좋아
+    是的, 是, 对, 可以, 行, 嗯, 同意, 确认, はい, うん, お願い, それで, 了解, いいよ, やって, 네, 응, 좋아, beleza,
+    isso, pode ser, passt, 按你说的, 开始, 执行, いいですね, 大丈夫
 """)
 RESUME = Cues("""
     continue, go on, keep going, carry on, proceed, resume, retry, try again, finish it, finish up, pick up,
@@ -100,7 +101,8 @@ DONE = Cues("""
     done, all done, thats done, its done, that is done, it is done, this is done, were done, we are done, finished,
     fixed, resolved, solved, it works, that works, that worked, it worked, works, that fixed it, all good,
     mark it done, listo, hecho, ya funciona, pronto, feito, funcionou, cest fait, ça marche, fertig, erledigt, готово,
-    работает, 完成了, 搞定了, 搞定, 好了, 解决了, 可以了, 完了, できました, 直りました, 解決しました, 완료, 됐어
+    работает, 完成了, 搞定了, 搞定, 好了, 解决了, 可以了, 完了, できました, 直りました, 解決しました, 완료, 됐어,
+    funktioniert, 問題ないです, 动作正常, 没问题
 """)
 DROP = Cues("""
     forget it, forget that, forget this, forget about it, forget about that, never mind, nevermind, nvm,
@@ -137,6 +139,14 @@ PRONOUNS = Cues("""
     cela, ceci, dies, damit, davon, dazu, это, этот, его, их, 这个, 这样, 这里, 这些, 这是, 這個, 這樣, 那个, 它, これ,
     それ, この, その, そう, 이거, 그거, 이것, 그것
 """)
+ALSO = Cues("""
+    also, as well, también, também, aussi, auch, тоже, также, 也, 顺便, も更新, も追加, も修正, も書, もお願い,
+    도 추가
+""")
+THE_PROJECT = Cues("""
+    this repo, this repository, this project, this codebase, this app, desse projeto, deste projeto, este proyecto,
+    这个项目, 这个仓库, このリポジトリ, このプロジェクト, 이 프로젝트
+""")
 AGAIN = Cues("""
     above, instead, still, again, yet, anymore, same, you said, you just, todavía, otra vez, ainda, de novo, encore,
     toujours, immer noch, nochmal, stattdessen, снова, опять, 上面, 刚才, 还是, 仍然, 依然, さっき, 上記, まだ, 아직,
@@ -170,12 +180,12 @@ CHORE = Cues("""
     commit, push, merge, amend, ship, stage, squash, pull in, pull from, git pull, to main, to master, a pr, new pr,
     open pr, create pr, make pr, pr it, pr up, a pull request, commite, commita, committe, pushe, um pr, un pr,
     einen pr, коммит, закоммить, запушь, 提交, 推送, 合并, コミット, プッシュ, マージ, 커밋, 푸시, pr を作, pr を出,
-    pr 作成, pr に, プルリク, 个 pr, 创建 pr, 提 pr
+    pr 作成, pr に, プルリク, 个 pr, 创建 pr, 提 pr, committen, pushen, commitar, o pr, el pr
 """)
 LEAVES = Cues("back to main, back to master, pull in, pull from, git pull")
 CHORE_WORDS = Cues("""
     create, open, branch, changes, change, everything, pr, main, master, latest, git, request, pull, 代码, 修改, 改动,
-    変更, 作成, 一下, 远程, ブランチ
+    変更, 作成, 一下, 远程, ブランチ, abre, abra, crie, erstelle
 """)
 ASKS = Cues("""
     what, whats, why, how, where, when, which, who, is, are, does, do i, do we, do you, did, should, explain, tell me,
@@ -186,7 +196,9 @@ ASKED = Cues("吗, 呢, 什么, ですか, ますか, でしょうか, 教えて
 TROUBLE = Cues("""
     error, errors, fail, fails, failed, failing, failure, broken, crash, crashes, bug, exception, traceback, fatal,
     panic, denied, wrong, doesnt, dont see, not working, cant, cannot, falla, erro, falha, erreur, fehler, ошибка,
-    报错, 错误, 失败, 不行, 崩溃, エラー, 失敗, 動かない, バグ, 오류, 에러
+    报错, 错误, 失败, 不行, 崩溃, エラー, 失敗, 動かない, バグ, 오류, 에러, isnt, wont, no aparece, no funciona,
+    não aparece, não funciona, nicht, fehl, не работает, 没有, 没生效, 无法, 不能, 不了, ません, れない, できない,
+    落ちて, 안 돼, 안돼
 """)
 
 # What an agent says
@@ -251,10 +263,15 @@ STOPWORDS = frozenset(
     maybe really something thing things way well here still again back your youre ive ill thats whats because before
     after over being each both few such off while work works working add fix new first right good going instead try
     actually able via etc left off already take give tell show say
+    error errors lint option options step
     que los las del por para con una uno como pero más este esta esto eso ese hay son está favor puedes ahora
-    não nao uma com dos das mais isso esse essa você voce pode agora também tem ser foi nos
+    não nao uma com dos das mais isso esse essa você voce pode agora também tem ser foi nos muito pouco
+    onde parou deve deu está estão erro opção opción fazer quando sobre
     les des une est pas pour dans sur avec qui mais cette vous peux
     der die das und ist nicht ein eine einen den dem mit von für auf ich wir bitte auch noch aber wie dass kannst mal
+    jetzt sein sind wird werden sollte soll kann haben hat oder wenn dann nur schon des zum zur bei aus nach fehler
     что это как для все так или его при надо нужно
-    一下 这个 那个 我们 可以 什么 怎么 需要 现在 没有 是否 帮我 一个 问题 为什 进行 如何 应该""").split()
+    一下 这个 那个 我们 可以 什么 怎么 需要 现在 没有 是否 帮我 一个 问题 为什么 进行 如何 应该
+    之后 然后 一点 已经 时候 如果 因为 所以 但是 或者 方案 报错 エラー 問題 確認 対応 場合 必要 部分
+    해줘 해주세요 주세요""").split()
 )

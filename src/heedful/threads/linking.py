@@ -9,9 +9,10 @@ Three kinds of word can bear on a thread, and they rank in this order:
 
 from collections.abc import Iterable
 from operator import attrgetter
+from os import sep
 
 from heedful.threads.records import MARKS, Record
-from heedful.threads.text import mask
+from heedful.threads.text import mask, repeats
 from heedful.threads.thread import Thread, note_of
 
 _REACH = 30
@@ -84,10 +85,14 @@ def _continued(thread: Thread, history: list[Thread]) -> int | None:
     near = range(max(len(history) - _REACH, 0), len(history))
     if thread.leans == "opener":
         # Either it names a thread's id, or it asks for the same thing again.
-        ask, terms = thread.messages[0][2][:300], set(thread.terms.split())
+        ask = thread.messages[0][2]
         for at in reversed(near):
             past = history[at]
-            if past.unfinished and (past.id in ask or _alike(terms, past)) and past.time <= thread.started:
+            if (
+                past.unfinished
+                and past.time <= thread.started
+                and (past.id in ask or repeats(ask, past.messages[0][2]))
+            ):
                 return at
         return None
     earlier = [at for at in near if history[at].time <= thread.started and history[at].session != thread.session]
@@ -101,18 +106,10 @@ def _continued(thread: Thread, history: list[Thread]) -> int | None:
         return next((at for at in unfinished if history[at].ending != "park"), None)
     words = thread.terms.split()
     for at in unfinished:
-        held = sum(word in history[at].terms for word in words) / len(words)
-        if held >= (0.5 if thread.leans in ("return", "resume") else 0.66) or history[at].id[:5] in words:
+        held = len(set(words).intersection(history[at].terms.split())) / len(words)
+        if held >= (0.5 if thread.leans in ("return", "resume") else 0.66) or history[at].id in thread.messages[0][2]:
             return at
     return None
-
-
-def _alike(terms: set[str], past: Thread) -> bool:
-    theirs = past.terms.split()
-    common = terms.intersection(theirs)
-    if len(common) < 2 or len(common) < 0.85 * max(len(terms), len(theirs)):
-        return False
-    return all(term.isalpha() for term in terms.symmetric_difference(theirs))  # Issue 12 is not issue 13.
 
 
 def _joined(thread: Thread, part: Thread) -> Thread:
@@ -145,6 +142,7 @@ def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
             places[mark.thread] = number
             threads[number] = _kept(mark)
     by_hand = {mark.thread for mark in marks if mark.via != "model" and mark.kind != "keep"}
+    previous = None
     for mark in marks:
         if (at := places.get(mark.thread)) is None or mark.kind == "keep":
             continue
@@ -159,8 +157,10 @@ def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
                 places.update(dict.fromkeys((message[0] for message in thread.messages), target))
         elif mark.kind == "confirm":
             threads[at] = thread._replace(doubts=())
+        elif (at, mark.time, mark.kind) == previous:
+            continue  # The same mark, under another of the thread's ids.
         elif mark.time >= thread.spoke and not (mark.kind == "resume" and _closed_since(thread, mark)):
-            threads[at] = _under(thread, mark)
+            threads[at], previous = _under(thread, mark), (at, mark.time, mark.kind)
     return list(threads.values())
 
 
@@ -224,20 +224,20 @@ def _kept(copy: Record) -> Thread:
 def _witnessed(history: list[Thread], facts: list[Record]) -> list[Thread]:
     commits = [fact for fact in facts if fact.kind == "commit"]
     checkouts = [fact for fact in facts if fact.kind == "uncommitted"]
-    dirty = {file for checkout in checkouts for file in checkout.files}
+    dirty = {file: checkout.branch for checkout in checkouts for file in checkout.files}
     holding = {file: commit for commit in commits for file in commit.files}  # The last commit wins.
     by_session = {commit.session: commit for commit in commits if commit.session}
     noted: set[str] = set()
     settled = []
     for thread in sorted(history, key=_TIME, reverse=True):
-        if thread.claim and any(thread.cwd.startswith(checkout.cwd) for checkout in checkouts):
+        if thread.claim and any(f"{thread.cwd}{sep}".startswith(checkout.cwd) for checkout in checkouts):
             thread = _claim_checked(thread, thread.claim, commits)
-        if not dirty.isdisjoint(thread.files):
+        if not dirty.keys().isdisjoint(thread.files):
             left = tuple(file for file in thread.files if file in dirty and not _saved(file, thread, holding.get(file)))
-            thread = thread._replace(
-                uncommitted=left if thread.unfinished else tuple(f for f in left if f not in noted)
-            )
-            noted.update(left)  # Of the finished threads that touched a file, only the last is told.
+            # Of the finished threads that touched a file, only the last is told.
+            if told := left if thread.unfinished else tuple(file for file in left if file not in noted):
+                thread = thread._replace(uncommitted=told, branch=mask(dirty[told[0]]) or thread.branch)
+            noted.update(left)
         if commits and not thread.uncommitted and (commit := _finishing(thread, holding, by_session)):
             thread = _committed(thread, commit)
         settled.append(thread)

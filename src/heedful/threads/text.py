@@ -2,12 +2,19 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import pairwise
 
 MASK = "[masked]"
 TITLE_CHARS = 100
 
-_VALUE = r"""(?P<secret>(?<=")[^"\n]{4,}(?=")|(?<=')[^'\n]{4,}(?=')|[!#-&(-+\--:<-_a-~]{4,})"""
-_NAME = r"(?:pass(?:word|wd|phrase|wort)|secret|token|credentials?|[_-](?:key|pass|pwd)|(?:api|access|private)key)"
+_VALUE = r"""(?P<secret>(?<=")[^"\n]{4,}(?=")|(?<=')[^'\n]{4,}(?=')|(?:[!#-&(-+\--:<-_a-~]|[,;](?=\w)){4,})"""
+_NAME = (
+    r"(?:pass(?:word|wd|phrase|wort)|secret|token|credentials?|[_-](?:key|pass|pwd)"
+    r"|(?:api|access|private|account)key)(?:_base)?"
+)
+
+_LONG_WORD = r"(?a)(?<![\w+/.-])\w[\w+/-]{23,}+(?!\.\w)"
+_NOT_PASSWORDS = ("string", "text", "true", "false", "none", "null", "required", "password", "optional", "varchar")
 
 # Each pattern is compiled only when the lowercased text holds one of its hints, which few asks do.
 _SECRETS = (
@@ -30,6 +37,9 @@ _SECRETS = (
         ("bearer", "authorization"),
         r"(?ai)\b(?:bearer|authorization\W{1,4}(?:basic|token)) +(?P<secret>[\w.~+/=-]{12,})",
     ),
+    (("akia", "asia"), r"(?a)(?<![\w+/.-])(?P<secret>(?=[a-z\d]*[A-Z])[A-Za-z\d][A-Za-z\d+/]{39})(?![\w+/.])"),
+    (("cookie:",), r"(?i)cookie: (?P<secret>[\w.-]{1,80}=[^\n\"']{8,})"),
+    (("mysql",), r"mysql[^\n]{0,200}? -p(?P<secret>[!-~]{4,})"),
     (("curl",), r"""(?:\s-u|--user)[ =]["']?[^\s:]{1,100}:(?P<secret>[^\s"']+)"""),
     (
         ("passw", "passph", "_pass", "-pass", "secret", "token", "credential", "key", "pwd"),
@@ -54,7 +64,7 @@ def mask(text: str) -> str:
             if hint in lowered:
                 text = _compiled(pattern).sub(_hide, text)
                 break
-    return text
+    return _compiled(_LONG_WORD).sub(_hide_if_random, text)
 
 
 mask_name = lru_cache(maxsize=1024)(mask)
@@ -73,22 +83,33 @@ def _hide(match: re.Match[str]) -> str:
     return before + MASK + match.string[match.end("secret") : match.end()]
 
 
+def _hide_if_random(match: re.Match[str]) -> str:
+    """A key of no known make changes between digits and cases far more often than a name or a hash does."""
+    word = match[0]
+    if word.islower() or word.isupper() or not any(map(str.isdigit, word)):
+        return word
+    changes = sum((a.islower() and b.isupper()) or a.isdigit() != b.isdigit() for a, b in pairwise(word))
+    return MASK if changes >= 0.3 * len(word) and word.count("-") < 4 else word
+
+
 def _could_be_secret(before: str, value: str) -> bool:
     """Tell `password: hunter2` from `password: string` and `the token is expired`."""
-    if value.startswith(("$", "<", "{", "process.env", "os.environ", "/", "./", "~/")):
+    name, word = before.lower(), value.rstrip(".!?:)")
+    reference = value.startswith(("$", "<", "{", "process.env", "os.environ", "./", "~/"))
+    if reference or (value.startswith("/") and value.islower()) or word.lower() in _NOT_PASSWORDS:
         return False
-    if "key" in before.lower() and len(value) < 12 and value.replace("_", "").isalpha():
+    if "key" in name and len(word) < 12 and word.replace("_", "").isalpha():
         return False
-    assigned = before.rstrip("\"'").endswith("=") and " " not in before
-    quoted = before.endswith(("'", '"')) and any(sign in before for sign in ":=")
-    if assigned or quoted:
-        return value.lower() not in ("true", "false", "none", "null") and (quoted or not value.endswith((")", "(")))
-    word = value.rstrip(".!?:)")
-    if any(sign in word for sign in "(["):
+    labelled = any(sign in before for sign in ":=：")
+    if labelled and before.endswith(("'", '"')):
+        return True
+    if "(" in value and value.endswith((")", "(")):
         return False
-    if any(sign in before for sign in ":=：") or "pass" in before.lower():
+    if (before.endswith("=") and " " not in before) or (labelled and "pass" in name):
+        return True
+    if labelled or "pass" in name:
         return len(word) >= 20 or not all(c.isalpha() or c in "._-/" for c in word)
-    return len(word) >= 10 and any(c.isdigit() for c in word)
+    return len(word) >= 10 and any(map(str.isdigit, word))
 
 
 _UNSAFE = dict.fromkeys(
@@ -111,6 +132,15 @@ def title_of(ask: str) -> str:
     if first.rstrip().endswith((":", "：")):  # Such a line only announces the next.
         first += " " + rest.lstrip("\r\n #").partition("\n")[0]
     return one_line(first, TITLE_CHARS)
+
+
+def repeats(text: str, earlier: str) -> bool:
+    """Whether a text is the earlier one again, perhaps with more after it."""
+    if text[:8].casefold()[: len(earlier)] != earlier[:8].casefold():
+        return False
+    text, earlier = text.casefold(), earlier.casefold().rstrip(".!。")
+    follows = text[len(earlier) : len(earlier) + 1]
+    return text.startswith(earlier) and not (follows.isascii() and (follows.isalnum() or follows == "_"))
 
 
 def counted(number: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from heedful.threads import cues
 from heedful.threads.boundaries import DOUBTFUL_BELOW, novelty
 from heedful.threads.endings import Ending, closing_question, ending_of
 from heedful.threads.records import MARKS, Record
-from heedful.threads.text import mask, mask_name, one_line
+from heedful.threads.text import mask, mask_name, one_line, repeats
 from heedful.threads.thread import CLOSED, Thread, note_of, short_id
 from heedful.threads.turns import Turn
 from heedful.threads.wording import Wording, share
@@ -205,7 +205,7 @@ def _likely_owner(turn: Turn, said: Wording, drafts: list[_Draft], is_last: bool
         return current
     current.signal = said.lead or current.signal
     leans = _leaning(turn, said) if handed_over or said.named else ""
-    return _restated(said, drafts) or _Draft(said, leans, score < DOUBTFUL_BELOW)
+    return _restated(turn.message.text, drafts) or _Draft(said, leans, score < DOUBTFUL_BELOW)
 
 
 def _known_owner(turn: Turn, said: Wording, drafts: list[_Draft]) -> _Draft | None:
@@ -223,24 +223,20 @@ def _known_owner(turn: Turn, said: Wording, drafts: list[_Draft]) -> _Draft | No
         best = max(near, key=lambda draft: share(said.terms, draft.terms))
         if share(said.terms, best.terms) >= (0.5 if said.named == "resume" else 0.66):
             return best
+    if said.chore and not cues.LEAVES.occur(said.words):  # "commit this" means the edits, whatever was said since.
+        return next((draft for draft in near if any(past.edited or past.commit for past in draft.turns)), current)
     if said.signal or said.chore or message.via == "feedback" or (said.named and not said.terms):
         return current
     before = current.turns[-1]
-    if before.last != "reply" and _resent(before.message.text, message.text):
+    if before.last != "reply" and repeats(message.text, before.message.text):
         return current
     return None
 
 
-def _resent(first: str, second: str) -> bool:
-    return second.startswith(first) and (len(first) == len(second) or not second[len(first)].isdigit())
-
-
-def _restated(said: Wording, drafts: list[_Draft]) -> _Draft | None:
-    """An earlier thread that was cut off, and is now asked for again in much the same words."""
-    for draft in drafts[-2 : -_REACH - 1 : -1]:
-        if draft.turns[-1].last != "reply" and len(said.terms) > 1 and set(said.terms) == set(draft.terms.split()):
-            return draft
-    return None
+def _restated(text: str, drafts: list[_Draft]) -> _Draft | None:
+    """An earlier thread that was cut off, and is now asked for again."""
+    cut_off = (draft for draft in drafts[: -_REACH - 1 : -1] if draft.turns[-1].last != "reply")
+    return next((draft for draft in cut_off if repeats(text, draft.turns[0].message.text)), None)
 
 
 def _leaning(turn: Turn, said: Wording) -> str:

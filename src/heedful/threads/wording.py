@@ -1,6 +1,7 @@
 """What can be told from a person's words alone."""
 
 import re
+from itertools import pairwise
 
 from heedful.threads import cues
 from heedful.threads.cues import plain
@@ -12,23 +13,29 @@ _CLAUSE_END = re.compile(r"[,.;:!\n，。；！、—]+| - ")
 _ATTACHED = re.compile(r"\[(?:Image|Pasted)[^\]\n]{0,200}\]|https?://(?:[^\s/]+/){0,4}")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _KANA_RUN = re.compile(r"[\u3041-\u309f]+|[\u30a0-\u30ff]+|[^\u3041-\u30ff ]+")
-_PARTICLES = dict.fromkeys(map(ord, "的了是在我你他她它们把被和与吗呢吧啊就都也还要有个这那不没请帮给很让"), " ")
 _NO_TOPIC = (cues.STOPWORDS | cues.TASK.phrases | cues.READS.phrases) - {"review", "audit", "rebase", "deploy", "build"}
+_NO_TOPIC_UNSPACED = (
+    *sorted((word for word in _NO_TOPIC if cues.unspaced(word) and len(word) > 1), key=lambda w: (-len(w), w)),
+    *"的了是在我你他她它们把被和与并吗呢吧啊就都也还要有个这那不没请帮给很太让",
+)
 
 
 def terms_of(text: str) -> list[str]:
     """What a text is about: the stems of its content words, and character pairs where words have no spaces."""
     words = plain(text if text[1:].islower() else _CAMEL.sub(" ", text))
+    if not words.isascii():
+        for filler in filter(words.__contains__, _NO_TOPIC_UNSPACED):
+            words = words.replace(filler, " ")
     terms = []
-    for word in words.split() if words.isascii() else _KANA_RUN.findall(words.translate(_PARTICLES)):
+    for word in words.split() if words.isascii() else _KANA_RUN.findall(words):
         if word < "\u2e80":
             if (len(word) > 2 or (word.isdigit())) and word not in _NO_TOPIC:
-                terms.append(word.removesuffix("s")[:_STEM_CHARS])
+                terms.append(word.removesuffix("s")[:_STEM_CHARS] if word.isalpha() else word)
         elif "\u30a0" <= word[0] <= "\u30ff":  # Katakana spells one loanword.
             terms.append(word[:_STEM_CHARS])
         elif word[0] > "\u30ff":  # Hiragana is grammar.
             starts = range(1) if word[0] >= "\uac00" else range(len(word) - 1)
-            terms += [pair for at in starts if (pair := word[at : at + 2]) not in _NO_TOPIC]
+            terms += [word[at : at + 2] for at in starts]
     return list(dict.fromkeys(terms))
 
 
@@ -37,9 +44,26 @@ def share(terms: list[str], text: str) -> float:
     return min(sum(map(text.__contains__, terms)) / size(terms), 1) if terms else 0.0
 
 
+def parallel(first: str, second: str) -> bool:
+    """Whether two asks have one frame and different subjects: "fix the login bug", "fix the signup bug"."""
+    if abs(len(first) - len(second)) > 30 or first[:1].lower() != second[:1].lower():
+        return False
+    ours, theirs = (
+        set(plain(text[:_READ_CHARS]).split()).union(() if text.isascii() else terms_of(text[:_READ_CHARS]))
+        for text in (first, second)
+    )
+    gone, new = ours - theirs, theirs - ours
+    if not (gone and new) or max(len(gone), len(new)) > min(len(ours & theirs), 3 if second.isascii() else 5):
+        return False
+    # A mended typo or a changed filler word is no new subject.
+    return any(not w.isalpha() or (w not in _NO_TOPIC and all(w[:3] != g[:3] for g in gone)) for w in new)
+
+
 def size(terms: list[str]) -> float:
-    """About how many words the terms stand for. Of overlapping character pairs, a third are no word."""
-    return len(terms) - sum("\u4e00" <= term < "\uac00" for term in terms[2:]) / 3
+    """About how many words the terms stand for. A character pair that overlaps the one before is hardly another."""
+    if "".join(terms).isascii():
+        return len(terms)
+    return len(terms) - 0.5 * sum(cues.unspaced(b) and a[-1] == b[0] for a, b in pairwise(terms))
 
 
 _CHORE_TERMS = frozenset(terms_of(" ".join(cues.CHORE.phrases | cues.CHORE_WORDS.phrases)))
@@ -47,8 +71,6 @@ _CHORE_TERMS = frozenset(terms_of(" ".join(cues.CHORE.phrases | cues.CHORE_WORDS
 
 class Wording:
     """One message, as far as its words go."""
-
-    __slots__ = ("bare", "chore", "lead", "named", "pasted", "question", "signal", "task", "terms", "wants", "words")
 
     def __init__(self, text: str) -> None:
         start = _ATTACHED.sub(" ", text[:_READ_CHARS]).strip()
@@ -75,9 +97,10 @@ class Wording:
         requested = self.task and not interrogative
         self.question = not requested and (asks or interrogative or cues.ASKED.close(self.words))
         self.pasted = text.count("\n") > 1 and not self.task and sum(map(start.count, "/:=[($")) * 30 > len(start)
-        self.chore = len(start) < 200 and cues.CHORE.occur(self.words) and self._little_else()
         reads = cues.READS.open(opening) or (unspaced and cues.READS.occur(opening))
-        changes = not reads and (requested or self.pasted or cues.TROUBLE.occur(self.words))
+        self.troubled = self.pasted or cues.TROUBLE.occur(self.words)
+        self.chore = len(start) < 200 and cues.CHORE.occur(self.words) and self._little_else()
+        changes = not reads and (requested or self.troubled)
         self.wants = "change" if changes else "answer" if reads or self.question else ""
         """What would satisfy it, if that is clear."""
         self.named = "" if whole else self._named(len(text) <= _SIGNAL_CHARS and not self.question)
@@ -88,12 +111,13 @@ class Wording:
         words = self.bare.split()
         named = next((at for at, word in enumerate(words) if len(word) > 2 and word not in _NO_TOPIC), len(words))
         unbound = [word[:20] for word in words[: named + 1]] + (words[-1:] if len(words) < 12 else [])
-        return cues.PRONOUNS.occur(f" {' '.join(unbound)} ") or cues.AGAIN.occur(f" {' '.join(words[:12])[:80]} ")
+        refers = cues.PRONOUNS.occur(f" {' '.join(unbound)} ") and not cues.THE_PROJECT.occur(self.bare)
+        return refers or cues.AGAIN.occur(f" {' '.join(words[:12])[:80]} ")
 
     def _little_else(self) -> bool:
         """Tell "commit the parser fix" from "fix the commit hook"."""
         others = [term for term in self.terms if term not in _CHORE_TERMS]
-        if cues.CHORE.open(self.bare) and self.bare.isascii() and not cues.TROUBLE.occur(self.words):
+        if cues.CHORE.open(self.bare) and self.bare.isascii() and not self.troubled:
             return len(others) <= 3
         return len(others) <= (0 if self.task or self.question or not self.bare.isascii() else 2)
 

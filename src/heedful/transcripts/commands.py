@@ -75,7 +75,9 @@ def mark(root: Folder, thread_id: str, action: Action, *, into: str = "", sessio
     if into and Status.PARKED in (thread.status, target.status):
         copies = [_copy(target)]
     entry = Record(action, time=_now(thread), session=session, thread=thread.id, into=target.id if into else "")
-    journal.append(project_at(root), *copies, entry)
+    # A short window may hold only the thread's later sessions, which know it by their own messages.
+    later = thread.aliases[-1:] if thread.last_session != thread.session and action in ("done", "drop") else ()
+    journal.append(project_at(root), *copies, entry, *(entry._replace(thread=alias) for alias in later))
     if action in ("done", "drop"):
         for objective in list_objectives(root):
             if objective.thread in (thread.id, *thread.aliases) and objective.status == "active":

@@ -8,40 +8,45 @@ from contextlib import suppress
 
 from heedful.threads import Record
 from heedful.threads.thread import Thread
-from heedful.transcripts.projects import checkout_of
+from heedful.transcripts.projects import Project, checkout_of
 
-TIMEOUT_S = 3
+TIMEOUT_S = 2
 _MOST_PATHS = 100
 _QUIET = ("--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false")
 
 
-def witness(threads: list[Thread], kept: list[Record]) -> list[Record]:
-    """The commits made in the threads' checkouts, and the files that are left uncommitted there."""
-    by_cwd: dict[str, list[Thread | Record]] = {}
-    unsettled: list[Thread | Record] = [t for t in threads if t.claim or t.files]
-    for work in unsettled + kept:
-        by_cwd.setdefault(work.cwd, []).append(work)
-    by_checkout: dict[str, list[Thread | Record]] = {}
-    for cwd, works in by_cwd.items():
-        if os.path.isabs(cwd) and (checkout := checkout_of(cwd)) and os.path.exists(os.path.join(checkout, ".git")):
-            by_checkout.setdefault(checkout, []).extend(works)
-    return [record for checkout, works in by_checkout.items() for record in _ask(checkout, works)]
+def witness(project: Project, threads: list[Thread], kept: list[Record]) -> list[Record]:
+    """The commits made in the checkouts that the threads worked in, and the files that are left uncommitted there."""
+    works = [(t.cwd, t.files, t.started) for t in threads if t.claim or t.files]
+    works += [(copy.cwd, copy.files, copy.time) for copy in kept if copy.files]
+    # A log may reach a checkout through a link, and git's answers must then be spelled that way too.
+    ran_in = {checkout_of(cwd) for cwd in {cwd for cwd, _, _ in works} if os.path.isabs(cwd)}
+    prefixes = sorted({os.path.join(path, "") for path in (*project.checkouts, *ran_in) if path}, key=len, reverse=True)
+    paths: dict[str, set[str]] = {os.path.join(checkout, ""): set() for checkout in ran_in if checkout}
+    for file in {file for _, files, _ in works for file in files}:
+        if prefix := next(filter(file.startswith, prefixes), ""):
+            paths.setdefault(prefix, set()).add(file.removeprefix(prefix))
+    since = int(min((started for _, _, started in works), default=0)) - 60
+    return [
+        record for prefix in paths if os.path.exists(f"{prefix}.git") for record in _ask(prefix, paths[prefix], since)
+    ]
 
 
-def _ask(checkout: str, works: list[Thread | Record]) -> Iterator[Record]:
-    prefix = os.path.join(checkout, "")
-    paths = {file.removeprefix(prefix) for work in works for file in work.files if file.startswith(prefix)}
-    since = int(min(work.started if isinstance(work, Thread) else work.time for work in works)) - 60
-    status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules", "--"]
+def _ask(prefix: str, paths: set[str], since: int) -> Iterator[Record]:
+    status = ["status", "--porcelain", "-zb", "--no-ahead-behind", "--no-renames", "-uall", "--ignore-submodules", "--"]
     status += sorted(paths or {".git"}) if len(paths) <= _MOST_PATHS else []
     # The reflog holds the commits made in this clone, by hand or not, and none that were only pulled or rebased.
     reflog = ["log", "--walk-reflogs", f"--max-age={max(since, 1)}", "--max-count=2000", "--grep-reflog=^commit"]
     reflog += ["--format=%x01%ct %H", "--name-only", "--no-renames", "--root", "-z", "--ignore-missing", "HEAD", "--"]
-    changes, log = _run(checkout, status, reflog)
-    if changes is None:
+    changes, log = _run(prefix, status, reflog)
+    if changes is None or log is None:
         return
-    yield Record("uncommitted", cwd=checkout, files=_paths(prefix, [entry[3:] for entry in changes.split("\0")]))
-    for entry in (log or "").split("\x01")[1:]:
+    head, *entries = changes.split(
+        "\0"
+    )  # "## main...origin/main", "## No commits yet on main" or "## HEAD (no branch)"
+    branch = "" if head.endswith(" branch)") else head.partition("...")[0].rpartition(" ")[2]
+    yield Record("uncommitted", cwd=prefix, branch=branch, files=_paths(prefix, [entry[3:] for entry in entries]))
+    for entry in log.split("\x01")[1:]:
         header, *names = entry.replace("\0\n", "\0").split("\0")
         time, _, sha = header.partition(" ")
         if time.isdigit():

@@ -141,7 +141,7 @@ def _state(
         window.read_ahead(sources)
     window.fill(sources, pinned)
     marks, declared = journal.read(place, problems)
-    facts = [*window.facts, *marks, *git.witness(window.threads, _still_kept(marks))]
+    facts = [*window.facts, *marks, *git.witness(place, window.threads, _still_kept(marks))]
     history = link(window.threads, facts)
     _close_kept(place, history, marks, now)
     if scope is not EVERYTHING:  # A thread that only the journal holds has its id as its key.

@@ -12,6 +12,7 @@ from typing import Any
 from heedful.threads import Kind, Record
 from heedful.threads.thread import short_id
 from heedful.threads.turns import clipped
+from heedful.transcripts.projects import inside
 from heedful.transcripts.readers import shell
 from heedful.transcripts.sources import Source, seconds
 
@@ -202,6 +203,8 @@ class Log:
                 self._resumes(f"resume {effects.resumed}")
         if effects.commits:
             kind, sha, via = shell.outcome(effects, output, failed)
+            if via and self.cwd and not inside(os.path.normpath(os.path.join(cwd, effects.folder)), self.cwd):
+                via = ""  # This checkout's git knows nothing of it.
             self.add(kind, sha, via=via, files=self._paths(os.path.join(cwd, path) for path in effects.staged))
 
     def edit(self, paths: Iterable[Any]) -> None:

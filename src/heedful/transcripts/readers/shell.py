@@ -41,6 +41,8 @@ class Effects(NamedTuple):
     """The command as a whole cannot succeed unless the commit did."""
     ends: bool = False
     """Nothing runs after the commit, so the command's failure is the commit's or came before it."""
+    folder: str = ""
+    """Where it committed, from where it began."""
     staged: tuple[str, ...] = ()
     written: tuple[str, ...] = ()
     resumed: str = ""
@@ -106,7 +108,7 @@ def effects(command: str, depth: int = 0) -> Effects:
             if verb == "add":
                 staged += [join(folder, where, path) for path in rest if "." in path.strip(".")]
             elif verb == "commit" and {"--dry-run", "--help", "-h"}.isdisjoint(rest):
-                found = Effects(True, _decides(node), _decides(node) and not _followed(node))
+                found = Effects(True, _decides(node), _decides(node) and not _followed(node), join(folder, where))
         elif program == "tee":
             written += [join(folder, path) for path in plain]
         elif program == "sed" and any(argument.startswith("-i") for argument in arguments):
