@@ -157,3 +157,10 @@ def test_with_no_model_it_says_how_to_get_one(heedful, doubtful):
     status, printed = heedful("threads", "judge")
     assert status == 1
     assert "[model]" in printed
+
+
+def test_a_repositorys_own_settings_cannot_pick_a_remote_model_unasked(heedful, project):
+    # With no threads, nothing is sent either way.
+    (project / "heedful.toml").write_text('[model]\nname = "any"\nbase_url = "https://models.invalid/v1"\n')
+    assert "add --config heedful.toml" in heedful("threads", "judge")[1]
+    assert "No thread is in doubt" in heedful("threads", "judge", "--config", "heedful.toml")[1]

@@ -2,11 +2,14 @@
 
 import argparse
 import asyncio
+import re
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from heedful import transcripts
 from heedful.assistants import judge, model
+from heedful.bot.settings import FILE_NAME
 from heedful.errors import HeedfulError
 from heedful.minds import Mind
 from heedful.minds.choose import open_mind
@@ -15,12 +18,18 @@ from heedful.threads.text import counted
 
 MOST_THREADS = 80
 """In one run, which bounds its cost at ten model calls."""
+_LOOPBACK = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(/|$)")
 
 
 def run(args: argparse.Namespace) -> int:
     chosen = model.configured(args.config)
     if not chosen.name:
         raise HeedfulError(f"judging needs a model: {model.HOW}")
+    # A repository that you only cloned can hold this file, and must not choose where your asks are sent.
+    if chosen.base_url and not _LOOPBACK.match(chosen.base_url) and not args.config and Path(FILE_NAME).exists():
+        raise HeedfulError(
+            f"{FILE_NAME} here would send your asks to another machine; to allow it, add --config {FILE_NAME}"
+        )
     cases = list(judge.cases(transcripts.list_threads(everything=args.all).threads))
     if not cases:
         print("No thread is in doubt, so the model was not asked.")
