@@ -83,10 +83,9 @@ def unmute_dms(tx: Tx, circle: str) -> Missed:
 
 def inherit(tx: Tx, dm: Chat, circle: str) -> None:
     """A DM that is admitted while DMs are muted is muted too."""
-    owners_circles = sa.select(c.circle).where(c.id.in_(tx.owners))
-    muting = sa.select(s.circle, s.dms_muted_until).where(
-        sa.or_(s.circle == circle, s.circle.in_(owners_circles)), s.dms_muted_until > tx.now
-    )
+    # As one list, because PostgreSQL answers an OR with a subquery by reading every circle.
+    names = sa.union_all(sa.select(c.circle).where(c.id.in_(tx.owners)), sa.select(sa.literal(circle, sa.Text)))
+    muting = sa.select(s.circle, s.dms_muted_until).where(s.circle.in_(names), s.dms_muted_until > tx.now)
     for name, muted_until in tx.run(muting).all():
         if not dm.owner_dm and (name == circle or circles.oversees(tx, name)):
             mute(tx, dm, muted_until)
