@@ -14,6 +14,7 @@ from heedful.transports import Transport
 
 QUESTIONS_AN_HOUR = 5
 CIRCLE_BUTTONS = 6
+NAME_CHARACTERS = 64
 SHARING = "One mind reads all of a circle's chats, so anything said in one of them can be repeated in the others."
 PRIVACY_MODE = (
     "Privacy mode is on, so in groups the bot sees no chatter, only commands and replies. To change that, send "
@@ -83,6 +84,8 @@ def press(tx: Tx, rules: Rules, here: str, data: str) -> None:
 
 
 def allow(tx: Tx, rules: Rules, chat_id: str, circle: str | None) -> str:
+    if circle and len(circle) > NAME_CHARACTERS:
+        raise HeedfulError(f"A circle's name has {NAME_CHARACTERS} characters at most.")
     before = chats.get(tx, group_of(chat_id))
     chat_id = before.id if before else group_of(chat_id)
     kind = before.kind if before and before.title else "group" if chat_id.startswith("-") else "dm"

@@ -130,10 +130,12 @@ class Engine:
             if self._failures == OUTAGE_AFTER:
                 await self._tell_owners(f"The model keeps failing ({reason}). Messages are kept, and I will retry.")
             return
-        await turn.hand_back(reason, "messages" if cause is Cause.MESSAGES else "elsewhere")
         if cause is Cause.HISTORY:
-            await self.inbox.reset(turn.circle)
             await self._tell_owners(f"The model refuses the history of {turn.circle} ({reason}), so I reset it.")
+            await self.inbox.reset(turn.circle)
+            await turn.hand_back()
+        else:
+            await turn.hand_back(reason, "messages")
         await self._recovered()
 
     def _rest_for(self, seconds: float) -> None:
