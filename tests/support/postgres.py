@@ -41,7 +41,8 @@ class Postgres:
         # It refuses to run as root.
         self._user = {"user": "nobody", "group": 65534, "extra_groups": []} if os.getuid() == 0 else {}
         if self._user:
-            shutil.chown(self.folder, "nobody")
+            for path in self.folder, self.folder / "password":
+                shutil.chown(path, "nobody")
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         # In the C locale, the server knows the least about text.
