@@ -17,7 +17,7 @@ import httpx2
 from heedful import Inbox, Message
 from heedful.inbox import admission
 from tests.console.served import link_of
-from tests.support.running import Rig
+from tests.support.running import OWNER, Rig
 
 DRAWS = 20
 IDLE_S = 30
@@ -67,6 +67,9 @@ def measure(label, chats, messages, baseline_ms=None, *, one_circle=False, idle=
             began = cpu_s(process)
             time.sleep(IDLE_S)
             print(f"  no page open: {(cpu_s(process) - began) / IDLE_S:.2%} of a core, {megabytes(process):.0f} MB")
+            rig.telegram.say(OWNER, "Are you there?")
+            rig.telegram.wait_sent()
+            print(f"  after a first reply: {megabytes(process):.0f} MB")
         with httpx2.Client(trust_env=False) as http:
             for name, query in ("search", "&search=group -9"), ("draw", ""):
                 url, waits = f"{link.replace('/?', '/live?')}&chat=-1{query}", []

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from heedful.bot.demo import CUSTOMER, LAUNCH, LUNCH, OWNER, SUPPORT
+from heedful.bot.demo import CUSTOMER, LUNCH, MARKETING, OWNER, SUPPORT
 from tests.console.served import KEYS, act, link_of, without
 from tests.support.running import Rig
 
@@ -54,14 +54,14 @@ def test_one_button_shows_what_focus_does(page, rig):
     # The row that holds the keyboard's focus moves with the rest.
     row(page, CUSTOMER).focus()
     expect(page.locator(".circle b:not(.focus b)")).to_have_text(
-        ["Support", "A customer", "Lunch", "You, the owner", "Launch"]
+        ["Support", "A customer", "Lunch", "You, the owner", "Marketing"]
     )
     expect(row(page, CUSTOMER)).to_be_focused()
     expect(message.locator(".state")).to_have_text("shown")
     expect(message.locator(".state")).to_have_text("settled")
     expect(page.locator(".reply")).to_contain_text("I am a stand-in")
     served = page.locator("#chart a").evaluate_all("links => links.map(link => link.dataset.open)")
-    assert served[:4] == [LAUNCH, OWNER, SUPPORT, CUSTOMER]
+    assert served[:4] == [MARKETING, OWNER, SUPPORT, CUSTOMER]
     assert "refund" not in rig.output()
 
 

@@ -1,8 +1,10 @@
 """The real Claude Code as the outside agent, started by the command that `heedful connect` prints."""
 
 import argparse
+import re
 import shlex
 import subprocess
+import time
 
 import pytest
 
@@ -75,9 +77,39 @@ def test_what_a_killed_claude_code_was_shown_reaches_the_next(rig, connected):
     assert rig.telegram.wait_sent(chat=FRIEND, containing="re #", timeout_s=5)
 
 
+def test_a_wait_that_claude_code_gives_up_loses_nothing_and_a_long_page_arrives_whole(rig, connected):
+    printed = connected("team")
+    [servers] = rig.home.glob("agents/*/mcp.json")
+    servers.write_text(re.sub(r'"timeout": \d+', '"timeout": 2000', servers.read_text()))
+
+    def write_meanwhile(request):
+        rig.telegram.document(FRIEND, "long.txt", b"<" * 30_000 + b"the end")
+        rig.telegram.wait_confirmed()
+        time.sleep(1.5)  # Past the debounce, when a wait that lived on would take it.
+        return WAIT
+
+    rig.model.script = in_order(WAIT, write_meanwhile, answer_asks)
+    assert start_claude(rig, printed).wait(90) == 0
+    assert "&lt;" * 30_000 + "the end" in rig.model.requests[2].newest
+
+
 def test_connect_names_the_circles_and_keeps_the_token_private(rig, connected):
     with pytest.raises(HeedfulError, match="one of these circles: team"):
         connected("teem")
     assert "hf1." not in connected("team")
     assert '"token": "hf1.' in connected(str(OWNER), "--json")
     assert all(path.stat().st_mode & 0o077 == 0 for path in (rig.home / "agents").rglob("*"))
+
+
+@pytest.mark.parametrize("holding", [True, False])
+def test_the_bot_stops_cleanly_under_a_connected_agent(rig, connected, holding):
+    bot = rig.processes[0]
+    rig.telegram.say(FRIEND, "the question")
+    rig.model.script = in_order(WAIT, HANG if holding else WAIT, HANG)
+    start_claude(rig, connected("team"))
+    rig.model.wait_for("the question", 60)
+    state = [("pending" if holding else "settled",)]
+    rig.wait(lambda: holding or rig.rows("SELECT state FROM messages") == state)
+    said = rig.output()
+    bot.terminate()
+    assert (bot.wait(30), rig.output(), rig.rows("SELECT state FROM messages")) == (0, said, state)

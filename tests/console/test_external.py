@@ -12,7 +12,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from heedful.bot import tools
-from heedful.bot.demo import CUSTOMER, LAUNCH, LUNCH, OWNER, SUPPORT
+from heedful.bot.demo import CUSTOMER, LUNCH, MARKETING, OWNER, SUPPORT
 from heedful.bot.passes import Passes
 from tests.console.served import client, serving, until
 from tests.inbox.conftest import new_database  # noqa: F401
@@ -30,7 +30,7 @@ async def served():
         yield served
 
 
-async def token_of(served, chat=LAUNCH):
+async def token_of(served, chat=MARKETING):
     return (await served.act("token", chat=chat))["token"]
 
 
@@ -69,8 +69,8 @@ async def test_chats_come_one_at_a_time_and_the_next_wait_settles(new_database, 
     async with serving(database=new_database(), model=EXTERNAL) as served, agent(served, mode) as call:
         listed = (await call.mcp.list_tools()).tools
         assert [tool.name for tool in listed] == ["wait_for_messages", *(tool.name for tool in tools.TOOLS)]
-        assert LAUNCH in await call("get_focus_state")
-        await served.say(LAUNCH, "@bot first?")
+        assert MARKETING in await call("get_focus_state")
+        await served.say(MARKETING, "@bot first?")
         await served.say(SUPPORT, "@bot second?")
         page = await call()
         assert ("first?" in page, "second?" in page) == (True, False)
@@ -222,8 +222,8 @@ async def test_one_agents_stop_does_not_settle_what_another_was_shown(served):
 
 async def test_a_steering_agent_is_told_of_the_queue():
     async with serving(model=EXTERNAL, steering="model") as served, agent(served) as call:
-        await served.say(LAUNCH, "@bot first?")
-        await call("switch_focus", chat_id=LAUNCH)
+        await served.say(MARKETING, "@bot first?")
+        await call("switch_focus", chat_id=MARKETING)
         await served.say(SUPPORT, "@bot second?")
         told = await call("send_message", text="one")
         assert ("<queue>" in told, "second?" in told) == (True, False)

@@ -3,7 +3,7 @@
 import httpx2
 import pytest
 
-from heedful.bot.demo import LAUNCH
+from heedful.bot.demo import MARKETING
 from tests.console.served import serving
 
 PATHS = ["/", "/live", "/act", "/console.js", "/console.css", "/icon.svg", "/mcp", "/stop", "/nowhere", "/healthz/"]
@@ -44,16 +44,16 @@ async def test_another_host_or_origin_is_refused_even_with_the_secret(served):
     ("action", "complaint"),
     [
         ({"do": "dance"}, "dance"),
-        ({"do": "say", "chat": LAUNCH, "who": "guest", "text": "  "}, "text"),
-        ({"do": "say", "chat": LAUNCH, "who": "guest", "text": "x" * 20_001}, "20,000 characters"),
-        ({"do": "say", "chat": LAUNCH, "who": "guest", "text": "x" * 300_000}, "200,000 bytes"),
+        ({"do": "say", "chat": MARKETING, "who": "guest", "text": "  "}, "text"),
+        ({"do": "say", "chat": MARKETING, "who": "guest", "text": "x" * 20_001}, "20,000 characters"),
+        ({"do": "say", "chat": MARKETING, "who": "guest", "text": "x" * 300_000}, "200,000 bytes"),
         ({"do": "say", "chat": "-1001", "who": "owner", "text": "as if from Telegram"}, "only local chats"),
-        ({"do": "mute", "chat": LAUNCH, "minutes": -1}, "more than 0 minutes"),
-        ({"do": "mute", "chat": LAUNCH, "minutes": "nan"}, "finite"),
+        ({"do": "mute", "chat": MARKETING, "minutes": -1}, "more than 0 minutes"),
+        ({"do": "mute", "chat": MARKETING, "minutes": "nan"}, "finite"),
         ({"do": "focus", "chat": "nowhere"}, "no admitted chat"),
-        ({"do": "alias", "chat": LAUNCH, "name": "12"}, "not a number"),
-        ({"do": "admit", "chat": LAUNCH, "circle": "private/1"}, "cannot be empty or begin"),
-        ({"do": "token", "chat": LAUNCH}, "external"),
+        ({"do": "alias", "chat": MARKETING, "name": "12"}, "not a number"),
+        ({"do": "admit", "chat": MARKETING, "circle": "private/1"}, "cannot be empty or begin"),
+        ({"do": "token", "chat": MARKETING}, "external"),
     ],
 )
 async def test_a_bad_action_is_told_why_and_saves_nothing(served, action, complaint):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from heedful.bot.demo import CUSTOMER, LAUNCH, LUNCH, OWNER, SUPPORT
+from heedful.bot.demo import CUSTOMER, LUNCH, MARKETING, OWNER, SUPPORT
 from heedful.inbox import board
 from tests.console.served import serving
 from tests.inbox.conftest import new_database  # noqa: F401
@@ -23,26 +23,26 @@ async def why(served, chat):
 
 async def test_a_message_says_why_it_has_no_reply_at_each_stage(served):
     await served.say(SUPPORT, "@bot is the export broken?")
-    await served.say(LAUNCH, "@bot when do we ship?")
-    assert await why(served, LAUNCH) == "1 chat will go first"
+    await served.say(MARKETING, "@bot when do we ship?")
+    assert await why(served, MARKETING) == "1 chat will go first"
     async with await served.inbox.next_turn() as turn:
         assert await why(served, SUPPORT) == "the mind is reading it now"
-        assert await why(served, LAUNCH) == "the mind is busy with Support, and this chat is next"
+        assert await why(served, MARKETING) == "the mind is busy with Support, and this chat is next"
     assert "read but not answered" in await why(served, SUPPORT)
     assert "still owed an answer # @bot is the export broken?" in await served.words()
 
     await (await served.inbox.next_turn()).hand_back("the model said 500", "elsewhere")
-    assert "the last turn failed (the model said 500)" in await why(served, LAUNCH)
+    assert "the last turn failed (the model said 500)" in await why(served, MARKETING)
     await served.act("pause")
-    assert "paused" in await why(served, LAUNCH)
+    assert "paused" in await why(served, MARKETING)
     await served.act("resume")
-    await served.act("mute", chat=LAUNCH, minutes=5)
-    assert await why(served, LAUNCH) == "the chat is muted · ends in"
-    await served.act("unmute", chat=LAUNCH)
-    await served.act("focus", chat=LAUNCH)
+    await served.act("mute", chat=MARKETING, minutes=5)
+    assert await why(served, MARKETING) == "the chat is muted · ends in"
+    await served.act("unmute", chat=MARKETING)
+    await served.act("focus", chat=MARKETING)
     async with await served.inbox.next_turn() as turn:
         await turn.park(turn.messages[0].id, served.inbox.database.clock() + 600)
-    assert "put it off" in await why(served, LAUNCH)
+    assert "put it off" in await why(served, MARKETING)
     assert "parked for" in await served.words()
 
 
@@ -63,7 +63,7 @@ async def test_the_queue_is_listed_in_the_order_that_it_is_served(served):
     await served.say(CUSTOMER, "hello")
     await served.say(OWNER, "me last", who="owner")
     listed = re.findall(r'id="row/([^"]+)"', (await served.http.get("/live")).text)
-    assert listed == [OWNER, SUPPORT, CUSTOMER, LUNCH, LAUNCH]
+    assert listed == [OWNER, SUPPORT, CUSTOMER, LUNCH, MARKETING]
     for chat in listed[:3]:
         async with await served.inbox.next_turn() as turn:
             assert turn.chat == chat

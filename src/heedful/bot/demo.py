@@ -17,9 +17,9 @@ OWNER_NAME = "You"
 CHATTER_WAIT_S = 25
 """A real bot waits minutes, which a newcomer would take for never."""
 
-LAUNCH, SUPPORT, LUNCH, CUSTOMER = (local.PREFIX + name for name in ("launch", "support", "lunch", "customer"))
+MARKETING, SUPPORT, LUNCH, CUSTOMER = (local.PREFIX + name for name in ("marketing", "support", "lunch", "customer"))
 CHATS: dict[str, tuple[ChatKind, str]] = {
-    LAUNCH: ("group", "Launch"),
+    MARKETING: ("group", "Marketing"),
     SUPPORT: ("group", "Support"),
     LUNCH: ("group", "Lunch"),
     CUSTOMER: ("dm", "A customer"),
@@ -29,8 +29,8 @@ CHATS: dict[str, tuple[ChatKind, str]] = {
 # The pause before each line, its chat, who says it, and the words. The owner writes last, and is still served second.
 RUSH = (
     (0.0, LUNCH, "Designer", "Noodles again, or the new taco place?"),
-    (0.0, LAUNCH, "Designer", "The final screenshots are in the shared folder."),
-    (0.1, LAUNCH, "Writer", "@bot suggest a one-line tagline for a calendar app"),
+    (0.0, MARKETING, "Designer", "The final screenshots are in the shared folder."),
+    (0.1, MARKETING, "Writer", "@bot suggest a one-line tagline for a calendar app"),
     (0.3, SUPPORT, "On-call", "Exports have been slow since nine."),
     (0.1, SUPPORT, "On-call", "@bot what should I check first?"),
     (0.3, CUSTOMER, "A customer", "Hello! How do I ask for a refund politely?"),

@@ -17,7 +17,7 @@ from typing import Any
 from heedful.bot import passes, prompts, tools
 from heedful.bot.app import Bot
 from heedful.bot.brief import TurnBrief
-from heedful.bot.passes import Pass
+from heedful.bot.passes import LONGEST_WAIT_S, Pass
 from heedful.errors import HeedfulError
 from heedful.focus import markup
 from heedful.focus.steering import Guard, Stop
@@ -29,7 +29,6 @@ from heedful.minds import Prompt, Tool, ToolResult
 
 WAIT_S = 50
 """Under the minute after which many clients give a call up."""
-LONGEST_WAIT_S = 3600
 BUSY_TRIES = 20
 
 WAIT = Tool(

@@ -22,7 +22,9 @@ from heedful.inbox.database import Tx
 
 VERSION = "hf1"
 KEY_BYTES = 32
-PROMPT = "Call wait_for_messages, deal with what it brings, and repeat."
+LONGEST_WAIT_S = 3600
+# Each wait that brings nothing costs a model call.
+PROMPT = f"Call wait_for_messages with timeout_s={LONGEST_WAIT_S}, deal with what it brings, and repeat."
 
 
 class Pass(NamedTuple):
@@ -67,7 +69,8 @@ def current(tx: Tx, circle: str) -> Pass:
 def claude_code(address: str, token: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """Claude Code's MCP configuration, and the settings that hold its Stop hook."""
     common = {"type": "http", "headers": {"Authorization": f"Bearer {token}"}}
-    server = {**common, "url": f"{address}/mcp", "alwaysLoad": True}
+    # With no timeout of its own, it gives up a silent call after five minutes.
+    server = {**common, "url": f"{address}/mcp", "alwaysLoad": True, "timeout": (LONGEST_WAIT_S + 60) * 1000}
     return {"mcpServers": {"heedful": server}}, {"hooks": {"Stop": [{"hooks": [{**common, "url": f"{address}/stop"}]}]}}
 
 

@@ -5,6 +5,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,11 +38,7 @@ async def _serve(settings: Settings) -> None:
     signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
     token = os.environ.get("TELEGRAM_BOT_TOKEN", "").strip()
     model = settings.model.name or find_model(os.environ, Path.home())
-    transports: list[Transport] = [Local()]
-    if token:
-        from heedful.transports.telegram import Telegram
-
-        transports.insert(0, Telegram(token, settings.telegram.api_url))
+    transports = [_telegram(token, settings), Local()] if token else [Local()]
     mind, about_the_model = _mind(model, settings, is_demo=not token)
 
     opening = (
@@ -59,6 +56,16 @@ async def _serve(settings: Settings) -> None:
         await bot.connect()
         print(f"Running as {bot.name}." if token else _about_the_demo(settings), flush=True)
         await bot.run()
+
+
+def _telegram(token: str, settings: Settings) -> Transport:
+    # Its library loads cryptography if it can, for Telegram Passport alone, and that is 7 MB.
+    sys.modules.setdefault("cryptography", None)  # type: ignore[arg-type]
+    from heedful.transports.telegram import Telegram
+
+    if sys.modules["cryptography"] is None:
+        del sys.modules["cryptography"]
+    return Telegram(token, settings.telegram.api_url)
 
 
 def _mind(model: str | None, settings: Settings, *, is_demo: bool) -> tuple[Mind | None, str]:

@@ -101,7 +101,7 @@ class Pages:
 
     def _read(self, tx: Tx, view: View) -> dict[str, Any]:
         overview = board.read(tx, view.search, view.page)
-        first = demo.LAUNCH if self._console.demo else next((each.chats[0].id for each in overview.circles), "")
+        first = demo.MARKETING if self._console.demo else next((each.chats[0].id for each in overview.circles), "")
         chat = history.chat(tx, view.chat or first, view.before)
         absent = self._absent(chat.chat.circle if chat else None)
         return {

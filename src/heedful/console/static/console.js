@@ -68,14 +68,24 @@ function draw(html) {
   skew = fresh.dataset.now - Date.now() / 1000;
   tick(fresh);
   const list = live.querySelector(".messages");
-  const atEnd = list && list.scrollHeight - list.scrollTop - list.clientHeight < 40;
+  const wasAtEnd = list && atEnd(list);
   const places = [...live.querySelectorAll("[data-glide]")].map((row) => [row, row.offsetTop]);
   patch(live, fresh);
-  if (atEnd || !list?.isConnected) showNewest();
+  if (wasAtEnd || !list?.isConnected) showNewest();
   for (const [row, top] of calm.matches ? [] : places) {
     if (row.offsetTop !== top) row.animate({ translate: [`0 ${top - row.offsetTop}px`, "0 0"] }, { duration: 300, easing: "ease" });
   }
 }
+
+const atEnd = (list, slack = 0) => list.scrollHeight - list.scrollTop - list.clientHeight < 40 + slack;
+
+// The newest message stays in view when the chat is given less room.
+let chatHeight = 0;
+new ResizeObserver(([{ contentRect }]) => {
+  const list = live.querySelector(".messages");
+  if (list && atEnd(list, chatHeight - contentRect.height)) showNewest();
+  chatHeight = contentRect.height;
+}).observe($("chat"));
 
 function showNewest() {
   live.querySelector(".messages")?.scrollTo(0, 1e9);
