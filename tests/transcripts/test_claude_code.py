@@ -84,6 +84,11 @@ def test_a_rewound_ask_is_gone(log, from_the_start):
     assert [thread.full for thread in log.state().unfinished()] == [B]
 
 
+def test_a_rewind_does_not_erase_committed_work(log):
+    log.user(A).edit("a.py").bash("git commit -am x", "[main abc1234] x").reply().user(B, parentUuid=None)
+    assert log.notes() == {B: "no reply yet", A: "committed abc1234"}
+
+
 def test_a_reworded_ask_keeps_its_id(log):
     fork = log.user("What is in this folder?").reply("Code.").tip
     first = log.user(A).state().threads[0]

@@ -9,7 +9,7 @@ import pytest
 import zstandard
 
 from heedful.transcripts import from_log, list_threads, read_log
-from tests.transcripts.logs import HOUR, Codex, iso, notes, open_asks, write_rows
+from tests.transcripts.logs import HOUR, Codex, commit, iso, notes, open_asks, write_rows
 
 A, B = "Add paging to the orders table", "Write a script that rotates the backups"
 EXPECTED = {B: "interrupted", A: "committed abc1234"}
@@ -225,6 +225,8 @@ class TestMemcode:
 
     def test_git_overrules_a_commit_whose_result_was_not_stored(self, repo):
         assert notes(self.read(repo, *self.COMMITS)) == {A: "the commit failed"}
+        commit(repo, "a.py", at=THEN + 20)
+        assert from_log(repo).completed[0].full == A
 
     def test_a_refused_commit_completes_nothing(self, tmp_path):
         assert self.read(tmp_path, *self.COMMITS, {"kind": "approval", "decision": "denied"}).current == A

@@ -185,6 +185,12 @@ class TestGit:
         log.reply("Committed.").save()
         assert open_asks(repo) == ([] if landed else [A])
 
+    def test_another_terminals_commit_does_not_stand_in_for_a_hidden_one(self, repo):
+        log = Claude(repo).user(A).edit("a.py").bash("git commit -qam x | tail")
+        commit(repo, "other.py", at=log.time)
+        log.reply("Committed.").save()
+        assert notes(list_threads(repo)) == {A: "the commit failed"}
+
     def test_a_hidden_commit_in_another_repository_is_not_called_failed(self, repo):
         Claude(repo).user(A).bash("git -C ../docs commit -qam x | tail").reply("Committed.").save()
         assert open_asks(repo) == []

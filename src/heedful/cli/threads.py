@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int | None:
 
 
 def _list(args: argparse.Namespace) -> int:
-    gc.disable()  # A listing makes many objects and next to no cycles, and then the process ends.
+    gc.set_threshold(100_000)  # A listing makes many objects, and next to no cycles.
     problems: list[str] = []
     if args.everywhere:
         states, problems = transcripts.everywhere(everything=args.all)

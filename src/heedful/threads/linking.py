@@ -17,7 +17,6 @@ from heedful.threads.thread import Thread, note_of
 
 _REACH = 30
 """How many threads back a new session can pick one up."""
-_CLOCK_SLACK_S = 2
 _TIME = attrgetter("time")
 
 
@@ -267,13 +266,18 @@ def _finishing(thread: Thread, holding: dict[str, Record], by_session: dict[str,
 
 def _claim_checked(thread: Thread, span: tuple[float, float], commits: list[Record]) -> Thread:
     for commit in commits:
-        if commit.via == "git" and span[0] - _CLOCK_SLACK_S <= commit.time <= span[1] + _CLOCK_SLACK_S:
+        if commit.via == "git" and int(span[0]) <= commit.time <= span[1] and _could_hold(commit, thread):
             ended_there = thread.ending == "commit_failed" or (thread.ending == "working" and thread.time <= span[1])
             return _committed(thread, commit) if ended_there or not thread.unfinished else thread
     if thread.ending in ("answered", "delivered", "committed", "working"):
         evidence = (*thread.evidence, "git has no commit from that moment")
         return thread._replace(ending="commit_failed", detail="", evidence=evidence, doubts=())
     return thread
+
+
+def _could_hold(commit: Record, thread: Thread) -> bool:
+    """Another terminal may have committed in the same moment."""
+    return not thread.files or not set(thread.files).isdisjoint(commit.files)
 
 
 def _committed(thread: Thread, commit: Record) -> Thread:

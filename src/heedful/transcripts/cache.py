@@ -44,7 +44,7 @@ class Cache:
             draft = path.with_name(f"{self._name}.{os.getpid()}.{id(self)}")
             try:
                 with open(draft, "wb", opener=private) as file:
-                    file.write(marshal.dumps((_code_stamp(), self._used)))
+                    marshal.dump((_code_stamp(), self._used), file)
                 draft.replace(path)
             finally:
                 draft.unlink(missing_ok=True)

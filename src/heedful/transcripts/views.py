@@ -142,14 +142,15 @@ def _state(
     window.fill(sources, pinned)
     marks, declared = journal.read(place, problems)
     facts = [*window.facts, *marks, *git.witness(place, window.threads, _still_kept(marks))]
-    history = link(window.threads, facts)
+    history, older = link(window.threads, facts), window.older
+    del window  # With a long history, its cache is most of the memory in use.
     _close_kept(place, history, marks, now)
     if scope is not EVERYTHING:  # A thread that only the journal holds has its id as its key.
         history = [thread for thread in history if thread.key != thread.id or thread.unfinished] if marks else history
     running = running_sessions(history, now) - {current}
     objectives = [*objectives, *objectives_of(place, problems, declared)]
     state = project(history, objectives, cap=cap, running=running, current_session=current)
-    return state._replace(older=window.older, problems=tuple(map(printable, problems)))
+    return state._replace(older=older, problems=tuple(map(printable, problems)))
 
 
 def _is(source: Source, session: str) -> bool:

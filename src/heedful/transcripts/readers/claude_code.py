@@ -30,6 +30,7 @@ _BUILT_IN = frozenset(
     sandbox skills stats status tasks terminal-setup theme todos upgrade usage usage-credits vim voice""".split()  # noqa: SIM905
 )
 _TELLING = frozenset({"gitOperation", "task", "agentId", "taskId", "backgroundTaskId"})
+_ROOT = "root of "
 _HANDOFF = "Implement the following plan:"
 _SUMMARY = "This session is being continued from a previous conversation"
 _REFUSED = "The user doesn't want to "
@@ -258,7 +259,7 @@ class _Reader:
         if queued:  # It may have been listed while it waited, and its id must not change.
             key = queued.key or key
         log.flush()
-        reworded = "parentUuid" in row and self._rewind(self._parent(row) or string(row.get("sessionId")), text)
+        reworded = "parentUuid" in row and self._rewind(self._parent(row) or f"{_ROOT}{row.get('sessionId')}", text)
         log.message(text, key, via or "afresh" * self.afresh, origin)
         if reworded:  # It is the same ask, so it keeps its place and its id.
             log.records[-1] = log.records[-1]._replace(key=reworded.key, line=reworded.line)
@@ -268,10 +269,12 @@ class _Reader:
     def _rewind(self, parent: str, text: str) -> Record | None:
         """Drop the branch that this prompt replaces. Return its prompt, if the new one only rewords that."""
         log, at = self.log, self.asked_under.get(parent)
-        if at is None or at >= len(log.records) or not self.chained:
+        dead = log.records[at:] if at is not None and self.chained else []
+        # A rewind undoes no commit. A new root may only be a broken chain, so it cannot erase a long history.
+        long_history = parent.startswith(_ROOT) and sum(record.kind == "message" for record in dead) > 3
+        if at is None or not dead or long_history or any(record.kind == "commit" for record in dead):
             self.asked_under[parent] = len(log.records)
             return None
-        dead = log.records[at:]
         del log.records[at:]
         self.asked_under = {other: place for other, place in self.asked_under.items() if place <= at}
         self.rewound = (self.tip, at, dead) if self.tip else None

@@ -50,7 +50,8 @@ def _slim(message: Row) -> Row:
         arguments = {
             k: v for k, v in table(call.get("args")).items() if k not in ("content", "old_string", "new_string")
         }
-        calls.append((string(call.get("name")), arguments, call.get("status"), _output(call.get("result"))))
+        ended = call.get("timestamp") or message.get("timestamp")
+        calls.append((string(call.get("name")), arguments, call.get("status"), _output(call.get("result")), ended))
     text = text_of(message.get("displayContent")) or text_of(message.get("content"))
     if message.get("type") == "user":
         text = typed(text.partition(_ATTACHED)[0])
@@ -73,8 +74,9 @@ def _tell(log: Log, message: Row, key: str) -> None:
             log.message(text, key)
     elif kind == "gemini":
         log.reply(text, final=not message["calls"])
-        for name, arguments, status, output in message["calls"]:
+        for name, arguments, status, output, ended in message["calls"]:
             log.call("", name, arguments)
+            log.stamp = ended
             if status in ("success", "error", "cancelled"):
                 exited = name in SHELLS and "Exit Code: " in output and "Exit Code: 0" not in output
                 log.result("", output, status != "success" or exited)

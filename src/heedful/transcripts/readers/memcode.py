@@ -2,7 +2,9 @@
 
 from heedful.transcripts.readers import shell
 from heedful.transcripts.readers.log import Log, Rows, string, table
+from heedful.transcripts.sources import seconds
 
+_LONGEST_CALL_S = 45
 _NOTICES = ("[background", "[attachment-only")
 _REFUSALS = ("den", "reject", "cancel", "no")
 _BOOKKEEPING = (
@@ -16,8 +18,7 @@ def read(log: Log, rows: Rows) -> None:
         kind, text = row.get("kind"), string(row.get("text"))
         refused = kind == "approval" and string(row.get("decision")).lower().startswith(_REFUSALS)
         if kind != "approval" or refused:  # The call before this row is over.
-            log.stamp = row.get("ts") if refused or kind == "assistant_message" else log.stamp
-            log.result("", "", True if refused else None)
+            _end_call(log, seconds(row.get("ts")), True if refused else None)
         log.stamp = row.get("ts")
         if kind == "user_message":
             log.message("" if text.startswith(_NOTICES) else text)
@@ -35,4 +36,10 @@ def read(log: Log, rows: Rows) -> None:
             log.known += 1
         else:
             log.strange += 1
-    log.result("", "", None)
+    _end_call(log, float("inf"), None)
+
+
+def _end_call(log: Log, next_row: float, failed: bool | None) -> None:
+    if log.awaits(""):
+        log.stamp = min(next_row, seconds(log.stamp) + _LONGEST_CALL_S)
+        log.result("", "", failed)

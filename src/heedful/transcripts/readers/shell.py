@@ -25,6 +25,7 @@ _LOOKS = ("git status", "git log", "git show", "git diff")
 _SCRATCH = ("/dev/", "/tmp/", "/private/tmp/", "/var/folders/")
 _REDIRECT = re.compile(r">(?<![2=-]>)\s*(?!/dev/|&)[\w./\"']")
 _COMMITTED = re.compile(r"^\[[^\]\n]{1,300} ([0-9a-f]{7,40})\] ", re.MULTILINE)
+_REFUSALS = ("denied", "rejected", "cancelled", "aborted")
 _FAILURES = (
     "nothing to commit",
     "no changes added",
@@ -127,7 +128,8 @@ def outcome(effects: Effects, output: str, failed: bool | None) -> tuple[Kind, s
         return "commit", "", "unconfirmed"
     if failed is False and effects.decides_status:
         return "commit", "", ""
-    if (failed and effects.ends) or any(sign in lowered for sign in _FAILURES):
+    refused = any(sign in lowered[:200] for sign in _REFUSALS)
+    if (failed and (effects.ends or refused)) or any(sign in lowered for sign in _FAILURES):
         return "commit_failed", "", ""
     if failed:  # The commit may have been quiet and a later step have failed.
         return "commit_failed", "", "unconfirmed"
