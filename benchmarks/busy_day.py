@@ -39,7 +39,7 @@ def main():
         return answer_asks(request)
 
     with tempfile.TemporaryDirectory() as folder, Rig(Path(folder), args.mind, record=False) as rig:
-        top = f'steering = "{args.steering}"\nchatter_wait_s = {600 / args.speed}\ndaily_tokens = 1_000_000_000'
+        top = f'steering = "{args.steering}"\nchatter_wait_s = {900 / args.speed}\ndaily_tokens = 1_000_000_000'
         rig.configure(top, tables=f"[circles]\nall = {list(chats.values())}")
         rig.model.script, rig.telegram.rate_limits = script, True
         rig.start()

@@ -72,9 +72,9 @@ async def test_chatter_waits_for_its_batch_or_rides_along(inbox):
 async def test_a_burst_is_waited_for_but_not_for_ever(inbox):
     for _ in range(20):
         await inbox.add(ask("5"))
-        if turn := await turn_after(inbox, 0.5):
+        if turn := await turn_after(inbox, 0.375):
             break
-    assert len(turn.messages) == 6
+    assert len(turn.messages) == 8
 
 
 async def test_chatter_just_after_a_reply_is_read_soon(inbox):
@@ -83,6 +83,16 @@ async def test_chatter_just_after_a_reply_is_read_soon(inbox):
         await turn.reply("Which branch?")
     await inbox.add(chatter("a", "main"))
     assert await drain(inbox, 30) == [["main"]]
+
+
+async def test_a_line_from_the_person_just_answered_is_read_at_once(inbox):
+    await inbox.add(ask("a", sender="8"))
+    async with await turn_after(inbox) as turn:
+        await turn.reply("Which branch?")
+    await inbox.add(chatter("a", "unrelated"))
+    assert await drain(inbox, 5) == []
+    await inbox.add(chatter("a", "main", sender="8"))
+    assert await drain(inbox, 2) == [["unrelated", "main"]]
 
 
 async def test_someone_who_never_stops_typing_starves_nobody(inbox):

@@ -12,7 +12,7 @@ from heedful.replay.simulation import POLICIES, Setup, simulate
 from heedful.replay.trace import assemble
 from tests.replay.days import SHAPES, day, line
 
-DEBOUNCE_S = Policy().debounce_s
+DEBOUNCE_S = Policy().debounce_s / 2
 
 
 def play(name, *lines, **setup):

@@ -39,7 +39,7 @@ class Door:
 
     async def run(self) -> None:
         """Say what the person at the terminal must know, then see to knocks that had to wait."""
-        if not self._db.owners and (user := await self._db.insist(knocks.claimant)):
+        if not self._db.owners and (user := await self._db.insist(outbox.claimant)):
             self._db.owners = frozenset([user])  # Claimed through another host.
         if not self._db.owners:
             print(f"To become the bot's owner, send it this one-time code in a DM: {self._code}", flush=True)

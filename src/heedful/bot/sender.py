@@ -106,7 +106,7 @@ class Sender:
         """Send the next part, and record it before any other is sent."""
         reply, part = queued.reply, queued.parts_sent
         stirred, read_at = self._db.watch("anything"), self._db.clock()
-        await self._pace_after_takeover(reply.chat)
+        await self._pace_after_takeover(reply.chat, transport)
         await transport.pace(reply.chat)
         # That may have been long enough for the reply to be withdrawn, or for another host to take over.
         stale = self._db.shared or stirred.is_set() or self._db.clock() > read_at + 0.01
@@ -141,12 +141,10 @@ class Sender:
     async def _record(self, reply_id: int, parts_sent: int, whole: bool) -> None:
         await self._db.insist(outbox.record, reply_id, "sent" if whole else "queued", parts_sent)
 
-    async def _pace_after_takeover(self, chat: str) -> None:
-        if self._took_over_at is None or not chat.startswith("-"):
+    async def _pace_after_takeover(self, chat: str, transport: Transport) -> None:
+        if self._took_over_at is None or not (quota := transport.quota(chat)):
             return
-        from heedful.transports.telegram.pacing import GROUP
-
-        (most, window_s), now = GROUP, self._db.clock()
+        (most, window_s), now = quota, self._db.clock()
         if now < self._took_over_at + window_s:
             sent = await self._db.read(outbox.sent_since, chat, now - window_s)
             if len(sent) >= most:

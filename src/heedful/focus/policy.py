@@ -10,8 +10,8 @@ class Policy:
     """If false, each circle gets all its chats as they come."""
     steering: Literal["engine", "model"] = "engine"
 
-    debounce_s: float = 0.6
-    """An addressed message waits this long for the rest of its burst..."""
+    debounce_s: float = 0.8
+    """A burst of addressed messages has ended when it pauses this long, or half as long after its first..."""
     debounce_ceiling_s: float = 3
     """...but no burst is waited for longer than this."""
     chatter_wait_s: float = 900
@@ -20,6 +20,8 @@ class Policy:
     """For this long after the bot speaks, chatter may be an answer to it..."""
     alert_wait_s: float = 30
     """...and gets one early look, this long after the bot spoke or as soon after as there is any."""
+    answer_wait_s: float = 2
+    """A line from the very person that it answered waits only this long."""
     patience_s: float = 120
     """Chatter that is due yields to addressed messages for this long, then gets one page."""
     priority_s: float = 30
@@ -36,7 +38,7 @@ class Policy:
     stop_rejections: int = 3
     idle_sleeps: int = 5
 
-    daily_tokens: int = 100_000_000
+    daily_tokens: int = 200_000_000
     """Input and output, cached or not, over all chats, from midnight UTC."""
     bot_streak: int = 4
     """How many messages in a row from other bots count as addressed."""

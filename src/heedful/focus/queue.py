@@ -44,6 +44,8 @@ class Queue:
     draining: bool = False
     """The last page left some behind."""
     alert_until: float = 0
+    partner: str = ""
+    """Who last addressed the bot here."""
     muted_until: float | None = None
     not_before: float = 0
     failures: int = 0
@@ -77,7 +79,10 @@ class Queue:
             if self.bot_streak > policy.bot_streak:
                 addressed, self.alert_until = False, 0
         elif addressed:
-            self.bot_streak = 0
+            self.bot_streak, self.partner = 0, message.sender
+        elif message.sender == self.partner and now < self.alert_until:
+            # Most likely an answer to the bot, so bring the look forward.
+            self.alert_until = min(self.alert_until, now + policy.answer_wait_s + policy.alert_s - policy.alert_wait_s)
 
         rank = Rank.OWNER if from_owner else Rank.ADDRESSED if addressed else Rank.CHATTER
         if rank is Rank.CHATTER and self.muted_until is not None and now < self.muted_until:

@@ -58,7 +58,8 @@ def plan(queue: Queue, policy: Policy) -> Slot | None:
         return None
     if queue.addressed:
         rank, since, reason = Rank.ADDRESSED, queue.addressed_since, "addressed"
-        due_at = min(queue.addressed_last_at + policy.debounce_s, since + policy.debounce_ceiling_s)
+        pause_s = policy.debounce_s if queue.addressed > 1 else policy.debounce_s / 2
+        due_at = min(queue.addressed_last_at + pause_s, since + policy.debounce_ceiling_s)
     elif queue.chatter and not queue.context_only:
         rank, since = Rank.CHATTER, queue.chatter_since
         wait_s, reason = _chatter_wait(queue, policy)

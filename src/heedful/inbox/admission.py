@@ -50,17 +50,17 @@ def admit(tx: Tx, chat_id: str, circle: str | None, kind: ChatKind = "group", by
         circle = chat.circle if chat.circle and chat.circle.startswith(PRIVATE) else PRIVATE + chat.id
     owner_dm = chat.id in tx.owners
     if (chat.circle, chat.admitted_by, chat.owner_dm) != (circle, by, owner_dm):
-        _place(tx, chat, circle, by)
+        place(tx, chat, circle, by)
     return circle
 
 
 def deny(tx: Tx, chat_id: str) -> None:
     """Shut a chat out, whatever the settings say, and keep nothing more from it."""
     chat = chats.get(tx, group_of(chat_id)) or chats.create(tx, group_of(chat_id), "group")
-    _place(tx, chat, None, chat.admitted_by, denied=True)
+    place(tx, chat, None, chat.admitted_by, denied=True)
 
 
-def _place(tx: Tx, group: Chat, circle: str | None, by: AdmittedBy | None, *, denied: bool = False) -> None:
+def place(tx: Tx, group: Chat, circle: str | None, by: AdmittedBy | None, *, denied: bool = False) -> None:
     tx.alone()
     owner_dm = group.id in tx.owners
     moving = group.circle != circle
@@ -113,9 +113,9 @@ def follow_settings(tx: Tx, listed: Mapping[str, Listing], tuned: Mapping[str, T
     admitted = {chat.id: chat for chat in chats.find(tx, chats.SELECT.where(c.circle.is_not(None), c.id == c.parent))}
     for chat in admitted.values():
         if chat.id not in listed and chat.admitted_by == "settings":
-            _place(tx, chat, None, "settings")
+            place(tx, chat, None, "settings")
         elif chat.id not in listed and chat.owner_dm != (chat.id in tx.owners):
-            _place(tx, chat, chat.circle, chat.admitted_by)
+            place(tx, chat, chat.circle, chat.admitted_by)
     for chat_id, listing in listed.items():
         was = admitted.get(chat_id)
         wanted = (listing.circle or PRIVATE + chat_id, "settings", chat_id in tx.owners)
@@ -144,7 +144,7 @@ def move(tx: Tx, old_id: str, new_id: str) -> None:
         return
     if new and (new.circle or new.denied) and (new.circle, new.denied) != (old.circle, old.denied):
         # Someone has already decided about the new id.
-        _place(tx, old, new.circle, new.admitted_by, denied=new.denied)
+        place(tx, old, new.circle, new.admitted_by, denied=new.denied)
         old = chats.lock(tx, [old_id])[old_id]
     new = new or chats.create(tx, new_id, old.kind)
 
@@ -159,4 +159,4 @@ def move(tx: Tx, old_id: str, new_id: str) -> None:
     chats.save(tx, old, Chat(old_id, old.kind, moved_to=new.id))
     chats.advance_cursor(tx, new.id)
     if old.circle or old.denied:
-        _place(tx, old, old.circle, old.admitted_by, denied=old.denied)  # Topics that wrote first follow too.
+        place(tx, old, old.circle, old.admitted_by, denied=old.denied)  # Topics that wrote first follow too.

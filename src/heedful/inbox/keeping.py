@@ -57,6 +57,7 @@ def forget(tx: Tx, chat_id: str) -> tuple[int, list[str]]:
     Every mind that can have read it is reset: its circle's, and those of owners who oversee it. Gives the number of
     messages, and those circles.
     """
+    tx.alone()
     ids = _family(tx, chat_id)
     theirs = tx.run(sa.select(c.circle).where(c.id.in_(ids), c.circle.is_not(None))).scalars().all()
     owners = tx.run(sa.select(c.circle).where(c.owner_dm, c.circle.is_not(None), c.id.not_in(ids))).scalars().all()

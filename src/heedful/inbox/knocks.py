@@ -8,17 +8,13 @@ from heedful.inbox import admission, chats
 from heedful.inbox.admission import PRIVATE, Listing, Tuning
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
+from heedful.inbox.outbox import claimant
 from heedful.inbox.schema import bot_state, focus_chats, focus_state, outbox
 
 c, s = focus_chats.c, focus_state.c
 _KNOCKING = chats.SELECT.where(c.knocked_at.is_not(None)).order_by(c.knocked_at)
 _TOLD = sa.select(c.parent).where(c.knocked_at.is_not(None), c.knock_told).correlate(None)
 _UNTOLD = _KNOCKING.where(c.parent.not_in(_TOLD))
-
-
-def claimant(tx: Tx) -> str | None:
-    claimed_by: str | None = tx.run(sa.select(bot_state.c.claimed_by)).scalar()
-    return claimed_by
 
 
 def claim(tx: Tx, user: str) -> None:
@@ -34,7 +30,7 @@ def follow(tx: Tx, listed: Mapping[str, Listing], tuned: Mapping[str, Tuning], o
     admission.follow_settings(tx, dict.fromkeys(tx.owners, Listing("dm")) | dict(listed), tuned)
     if not open_dms:
         for guest in chats.find(tx, chats.SELECT.where(c.admitted_by == "open", c.circle.is_not(None))):
-            admission._place(tx, guest, None, "open")
+            admission.place(tx, guest, None, "open")
     return tx.owners
 
 

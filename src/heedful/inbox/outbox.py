@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from heedful.focus.messages import Button, Reply, group_of
 from heedful.inbox.database import Tx
 from heedful.inbox.entries import clean
-from heedful.inbox.schema import fixed, focus_chats, outbox
+from heedful.inbox.schema import bot_state, fixed, focus_chats, outbox
 
 o = outbox.c
 _QUEUED = o.state == fixed("queued")
@@ -49,9 +49,16 @@ def say(tx: Tx, chat: str, text: str) -> None:
     put(tx, Reply(chat, text, form="plain"))
 
 
+def claimant(tx: Tx) -> str | None:
+    """Whoever sent the one-time code."""
+    claimed_by: str | None = tx.run(sa.select(bot_state.c.claimed_by)).scalar()
+    return claimed_by
+
+
 def tell_owners(tx: Tx, text: str) -> None:
     """An owner's DM has the owner's id."""
-    for owner in sorted(tx.owners):
+    # The bot may have been claimed through another host since this one started.
+    for owner in sorted(tx.owners) or filter(None, [claimant(tx)]):
         say(tx, owner, text)
 
 

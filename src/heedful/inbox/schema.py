@@ -51,6 +51,7 @@ focus_chats = sa.Table(
     *_zero(sa.BigInteger, "cursor_seq", "shown_seq", "muted_seq"),
     # The fields of focus.queue.Queue.
     sa.Column("muted_until", sa.Double),
+    sa.Column("partner", sa.Text, nullable=False, server_default=""),
     *_zero(sa.Integer, "owner", "addressed", "chatter", "failures", "last_pending_count", "bot_streak", "priority"),
     *_zero(sa.BigInteger, "spent_day", "spent_tokens"),
     *_zero(sa.Double, "addressed_since", "addressed_last_at", "chatter_since", "served_at", "alert_until"),

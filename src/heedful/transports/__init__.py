@@ -103,6 +103,10 @@ class Transport(ABC):
     async def pace(self, chat: str) -> None:  # noqa: B027
         """Wait until the server's limits allow one more message to this chat, and claim that slot."""
 
+    def quota(self, chat: str) -> tuple[int, float] | None:
+        """A slow limit, of so many messages in so many seconds, that must hold when another host takes over."""
+        return None
+
     async def typing(self, chat: str) -> None:  # noqa: B027
         """Show for a few seconds that a reply is being written. Never raises."""
 

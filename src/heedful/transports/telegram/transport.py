@@ -12,7 +12,7 @@ from heedful.focus.messages import Reply, group_of
 from heedful.transports import ChatClosed, ChatMoved, Moved, Receive, SendLater, SendRefused, Transport
 from heedful.transports.telegram import markdown, media, wire
 from heedful.transports.telegram.api import Api, explain, retry_after_s, whole_characters
-from heedful.transports.telegram.pacing import Pacer
+from heedful.transports.telegram.pacing import GROUP, Pacer
 from heedful.transports.telegram.polling import Backoff, Poller, Sleep
 from heedful.transports.telegram.splitting import Part, split
 from heedful.transports.telegram.updates import Reader
@@ -88,6 +88,9 @@ class Telegram(Transport):
                     await asyncio.sleep(wait_s)
                 if self._pacer.claim(chat, now()):
                     return
+
+    def quota(self, chat: str) -> tuple[int, float] | None:
+        return GROUP if chat.startswith("-") else None
 
     async def send(self, reply: Reply, part: int) -> None:
         if not self.carries(reply.chat):

@@ -45,6 +45,7 @@ def upgrade() -> None:
         sa.Column("shown_seq", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("muted_seq", sa.BigInteger(), server_default=sa.text("0"), nullable=False),
         sa.Column("muted_until", sa.Double(), nullable=True),
+        sa.Column("partner", sa.Text(), server_default="", nullable=False),
         sa.Column("owner", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("addressed", sa.Integer(), server_default=sa.text("0"), nullable=False),
         sa.Column("chatter", sa.Integer(), server_default=sa.text("0"), nullable=False),
