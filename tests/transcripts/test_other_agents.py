@@ -44,6 +44,11 @@ class TestCodex:
         log.row("compacted", message="", replacement_history=[{"role": "user", "content": B}])
         assert log.notes() == {A: "committed abc1234"}
 
+    def test_the_summary_written_for_a_compaction_is_no_answer(self, repo):
+        log = Codex(repo).user(A).edit("a.py").item("assistant", "We talked.").row("compacted", message="We talked.")
+        assert log.notes() == {A: "stopped mid-turn"}
+        assert log.reply().notes() == {A: "delivered"}
+
     def test_a_reverted_thread_keeps_what_came_before_the_revert(self, repo):
         log = self.worked(repo)
         log.save()

@@ -14,7 +14,7 @@ from heedful.transcripts.readers import shell
 from heedful.transcripts.readers.log import Log, Row, Rows, items, string, table, text_of
 from heedful.transcripts.sources import Unreadable, codex_rollouts, open_log
 
-_BOOKKEEPING = ("turn_context", "world_state", "compacted")
+_BOOKKEEPING = ("turn_context", "world_state", "token_usage_record", "compacted")
 _REQUEST = "## My request for Codex:"
 _HANDOFF = "A previous agent produced the plan below"
 _NOT_TYPED = (
@@ -48,8 +48,8 @@ def read(log: Log, rows: Rows) -> None:
             reader.header(payload)
         elif kind in _BOOKKEEPING:
             reader.turn = string(payload.get("turn_id")) or reader.turn
-            if kind == "compacted" and not log.spoken and (summary := string(payload.get("message"))):
-                log.summary(summary)
+            if kind == "compacted":
+                reader.compacted(string(payload.get("message")))
         else:
             log.strange += 1
     reader.settle_item()
@@ -99,6 +99,13 @@ class _Reader:
             log.session = string(payload.get("id") or payload.get("session_id")) or log.session
             log.cwd = string(payload.get("cwd"))
             log.branch = string(table(payload.get("git")).get("branch"))
+
+    def compacted(self, summary: str) -> None:
+        log = self.log
+        if summary and not log.spoken:
+            log.summary(summary)
+        elif self.prompts_in_turn and self.turns_are_marked:
+            log.reply("…", final=False)  # The turn goes on, so the model's summary just before this was no answer.
 
     def event(self, payload: Row) -> None:
         log, kind = self.log, payload.get("type")
