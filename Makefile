@@ -1,21 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
-run: .venv/installed
+run: .venv/for-running
 	$(BIN)/heedful run
 
 test: lint
 	$(BIN)/pytest -n auto
 
-lint: .venv/installed
+lint: .venv/for-testing
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: pyproject.toml constraints.txt
+bench: .venv/for-testing
+	$(BIN)/python -m benchmarks
+
+.venv/for-running: EXTRAS := claude
+.venv/for-testing: EXTRAS := dev
+.venv/for-running .venv/for-testing: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[$(EXTRAS)]'
 	touch $@

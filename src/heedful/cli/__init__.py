@@ -7,7 +7,7 @@ a coding agent waits for `heedful hook` every time it starts.
 import argparse
 import os
 import sys
-from collections.abc import Container
+from collections.abc import Collection
 from importlib import import_module
 
 from heedful.errors import HeedfulError
@@ -15,6 +15,7 @@ from heedful.errors import HeedfulError
 COMMANDS = {
     "run": "run the bot",
     "status": "show what the bot is attending to, and what waits",
+    "connect": "give your own agent a circle's token",
     "replay": "simulate a day of chat under three attention policies",
     "backup": "copy the bot's database, even while it runs",
     "export": "print the bot's messages as JSON Lines",
@@ -31,14 +32,15 @@ COMMANDS = {
 }
 
 
-def build_parser(loaded: Container[str]) -> argparse.ArgumentParser:
+def build_parser(loaded: Collection[str]) -> argparse.ArgumentParser:
+    """A parser for these commands. With none, it only lists them all."""
     parser = argparse.ArgumentParser(
         prog="heedful", description="Attention for LLM agents: one conversation at a time, and nothing forgotten."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary)
-        if name in loaded:
+    for name in loaded or COMMANDS:
+        command = commands.add_parser(name, help=COMMANDS[name], description=COMMANDS[name])
+        if loaded:
             module = import_module(f"heedful.cli.{name}")
             command.set_defaults(run=module.run)
             module.configure(command)
@@ -47,7 +49,7 @@ def build_parser(loaded: Container[str]) -> argparse.ArgumentParser:
 
 def main() -> None:
     words = sys.argv[1:] or ["--help"]
-    args = build_parser(words[:1]).parse_args(words)
+    args = build_parser(COMMANDS.keys() & words[:1]).parse_args(words)
     try:
         status = args.run(args)
         sys.stdout.flush()

@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TypeVar
@@ -22,7 +23,12 @@ def look_in(args: argparse.Namespace, visit: Callable[[Database], Awaitable[T]])
     settings = load(args.config)
     where = settings.where()
     if isinstance(where, Path) and not where.exists():
-        raise HeedfulError(f"there is no database at {where}; the bot has not run here yet")
+        from heedful.bot import demo
+
+        if not demo.database().exists():
+            raise HeedfulError(f"there is no database at {where}; the bot has not run here yet")
+        print("heedful: only the demo has run here, so this is the demo's data", file=sys.stderr)
+        where, settings = demo.database(), demo.settings_for(settings)
 
     async def main() -> T:
         async with Inbox.open(where, policy=settings.policy, serving=False) as inbox:

@@ -12,6 +12,7 @@ from pathlib import Path
 from heedful.bot import demo
 from heedful.bot.app import CONNECT_A_MODEL, EXTERNAL, NO_MODEL, open_bot
 from heedful.bot.settings import Settings, load
+from heedful.cli._inbox import add_config
 from heedful.console.server import open_console
 from heedful.minds import Mind
 from heedful.minds.choose import find_model, open_mind
@@ -21,7 +22,7 @@ from heedful.transports.local import Local
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--config", type=Path, metavar="FILE", help="the settings (default: heedful.toml)")
+    add_config(parser)
 
 
 def run(args: argparse.Namespace) -> None:

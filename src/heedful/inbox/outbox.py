@@ -78,7 +78,8 @@ def record(
     tx: Tx, reply_id: int, state: Literal["queued", "sent", "refused"], parts_sent: int, problem: str | None = None
 ) -> None:
     """A late record undoes nothing: neither a withdrawal, nor what another host has sent since."""
-    values = {"reply_id": reply_id, "state": state, "parts_sent": parts_sent, "problem": problem and clean(problem)}
+    values: dict[str, object] = {"reply_id": reply_id, "state": state, "parts_sent": parts_sent}
+    values["problem"] = problem and clean(problem)
     if state != "refused":
         values["sent_at"] = tx.now
     if state == "sent":

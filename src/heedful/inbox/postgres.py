@@ -60,7 +60,7 @@ class PostgreSQL(Database):
     shared = True
 
     def __init__(self, url: str, clock: Clock) -> None:
-        self._options = _DEFAULTS | _parse(url) | {"client_encoding": "utf8"}
+        self._options: dict[str, Any] = _DEFAULTS | _parse(url) | {"client_encoding": "utf8"}
         engine = sa.create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
@@ -114,7 +114,7 @@ class PostgreSQL(Database):
             except NotAlone:
                 alone = True
             except (sa.exc.DBAPIError, psycopg.Error) as error:
-                cause = getattr(error, "orig", error)
+                cause: Any = getattr(error, "orig", error)
                 # A pooled connection may have died long ago.
                 again = cause.sqlstate in _RACES or getattr(error, "connection_invalidated", False)
                 failures += 1

@@ -1,0 +1,13 @@
+"""`make bench`: every benchmark that needs no outside data, one at a time. Keep the machine otherwise idle."""
+
+import subprocess
+import sys
+
+NAMES = ["bot", "minds", "console", "commands", "replay", "threads", "hook", "hosts"]
+
+failed = []
+for name in sys.argv[1:] or NAMES:
+    print(f"\n== {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+        failed.append(name)
+sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -1,0 +1,61 @@
+"""Each of the bot's commands as a whole process, beside `python -c pass` in the same run.
+
+    python -m benchmarks.commands
+
+The commands for threads and coding agents are timed in threads.py and hook.py.
+"""
+
+import asyncio
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.bot import filled, group
+from heedful import Inbox
+from tests.support.running import HEEDFUL
+
+SIZES = {"1,000 messages": (1000, 20), "100,000": (100_000, 1000), "1,000,000": (1_000_000, 10_000)}
+
+
+def best_s(commands, folder):
+    def took_s(command):
+        began = time.perf_counter()
+        env = {"PATH": os.environ["PATH"], "HOME": str(folder), "HEEDFUL_HOME": str(folder)}
+        subprocess.run(command, env=env, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        return time.perf_counter() - began
+
+    return min(map(took_s, commands))
+
+
+async def make(folder, messages, chats):
+    async with Inbox.open(folder / "inbox.db") as inbox:
+        await filled(inbox, messages, chats, all_in_one=False)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        base = best_s(itertools.repeat([sys.executable, "-c", "pass"], 20), root)
+        print(f"python -c pass: {base * 1e3:.1f} ms")
+        for words in ["--help"], ["completion", "bash"], ["doctor"]:
+            print(f"{words[0]}: {best_s(itertools.repeat([HEEDFUL, *words], 5), root) / base:.1f}x")
+        for size, (messages, chats) in SIZES.items():
+            (folder := root / str(messages)).mkdir()
+            asyncio.run(make(folder, messages, chats))
+            runs = {
+                "status": [[], []],
+                "connect": [["all"], ["all"]],
+                "export": [[]],
+                "backup": [["copy.db"]],
+                "forget": [[str(group(1))], [str(group(2))]],
+            }
+            times = {name: best_s([[HEEDFUL, name, *words] for words in each], folder) for name, each in runs.items()}
+            print(f"{size}: " + ", ".join(f"{name} {s:.2f} s ({s / base:.0f}x)" for name, s in times.items()))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+import subprocess
+import sys
+
+import pytest
+
+from heedful.cli import COMMANDS
+from tests.support.running import HEEDFUL
+
+
+def output(*command, **options):
+    return subprocess.run(command, capture_output=True, text=True, check=True, **options).stdout
+
+
+def test_help_lists_every_command():
+    assert set(COMMANDS) <= set(output(HEEDFUL, "--help").split())
+
+
+@pytest.mark.parametrize("name", ["threads", "hook"])
+def test_the_commands_that_agents_wait_for_load_no_heavy_or_unix_only_library(name):
+    loaded = output(sys.executable, "-c", f"import sys, heedful.cli.{name}; print(*sys.modules)").split()
+    assert not {"sqlalchemy", "pydantic", "starlette", "telegram", "asyncio", "pwd", "termios"} & set(loaded)
+
+
+def test_bash_completes_commands_and_their_options():
+    script = output(HEEDFUL, "completion", "bash")
+
+    def completions(*words):
+        call = (
+            f"COMP_WORDS=(heedful {' '.join(words)}); COMP_CWORD={len(words)}; _shtab_heedful; echo ${{COMPREPLY[*]}}"
+        )
+        return output("bash", "--norc", input=f"{script}\n{call}").split()
+
+    assert completions("thr") == ["threads"]
+    assert completions("run", "--co") == ["--config"]
