@@ -9,7 +9,6 @@ from heedful.focus.messages import Reply
 from heedful.inbox import outbox
 from heedful.inbox.database import Unavailable
 from heedful.transports import Transport
-from heedful.transports.telegram import pacing
 from tests.support import postgres
 
 
@@ -23,6 +22,9 @@ class Wire(Transport):
     async def pace(self, chat):
         self.pacing.set()
         await self.may_send.wait()
+
+    def quota(self, chat):
+        return (3, 1.5) if chat.startswith("-") else None
 
     async def send(self, reply, part):
         self.sent.put_nowait(reply.text)
@@ -98,8 +100,7 @@ async def test_a_reply_that_is_withdrawn_while_it_waits_its_turn_is_not_sent(hos
         assert await wire.sent.get() == "later"
 
 
-async def test_a_new_leader_counts_what_the_last_one_sent_to_a_group(host, monkeypatch):
-    monkeypatch.setattr(pacing, "GROUP", (3, 1.5))
+async def test_a_new_leader_counts_what_the_last_one_sent_to_a_group(host):
     old, new = await host(), await host()
     await old.admit("-1")
     began = time.time()
