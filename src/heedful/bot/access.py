@@ -60,7 +60,15 @@ class Door:
                 batch.append(event)
                 continue
             await self._save(batch)
-            await self._handle(event)
+            try:
+                await self._handle(event)
+            except Unavailable:
+                raise
+            except Exception as error:
+                # It would be offered again for ever, and nothing behind it would get in.
+                problem = f"I could not carry out an event ({type(event).__name__}, {type(error).__name__})."
+                log.warning(problem)
+                await self._db.write(outbox.tell_owners, problem)
         await self._save(batch)
         await self._answer_knocks()
 

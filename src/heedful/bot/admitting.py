@@ -117,7 +117,7 @@ def _listing(tx: Tx, rules: Rules, chat_id: str, chat: Chat | None) -> Listing |
 
 
 def deny(tx: Tx, chat_id: str) -> str:
-    if chat_id in tx.owners:
+    if group_of(chat_id) in tx.owners:
         raise HeedfulError("An owner always gets through. Remove them from the settings instead.")
     chat = chats.get(tx, group_of(chat_id))
     admission.deny(tx, chat_id)

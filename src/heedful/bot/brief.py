@@ -41,7 +41,11 @@ class TurnBrief:
         self._stage, self._progress = stage, progress
         self._policy = stage.database.policy
         self._guard = Guard(self._policy)
-        self._prose = ""
+        self._asked: set[str] = set()
+        """The chats whose asks were shown since the mind was last reminded."""
+        self._prose: list[str] = []
+        """The first prose after each page. What follows a reminder is about the reminder."""
+        self._prose_due = False
         # Of the model's latest answer.
         self._closing_calls = 0
         self._unread = False
@@ -76,6 +80,7 @@ class TurnBrief:
         closing, unread = self._closing_calls == calls, self._unread
         self._closing_calls, self._unread = 0, False
         if not unread and (self._over or self._out_of_steps):
+            await self._come_back()
             return Step(done=True)
         # A reply is usually the last thing a mind has to say, and asking it again would double the bill.
         if closing and not self._policy.model_steers and not await self.held.unanswered():
@@ -86,7 +91,9 @@ class TurnBrief:
     async def at_stop(self, prose: str) -> Prompt | None:
         self._progress(0)
         turn = self.held
-        self._prose = self._prose or prose.strip()
+        if prose.strip() and (self._prose_due or not self._prose):
+            self._prose.append(prose.strip())
+            self._prose_due = False
         unanswered = await turn.unanswered()
         waiting, owed = [], []
         if self._policy.model_steers:
@@ -97,11 +104,13 @@ class TurnBrief:
             objection = prompts.reminder(unanswered) if stop is Stop.REMIND else ""
             if waiting or stop is Stop.REJECT:
                 objection += prompts.stop_rejected(waiting, owed)
-            self._prose = self._prose if unanswered else ""
+            self._prose = self._prose if unanswered else []
+            self._asked.clear()
             return await self._tell(await turn.news(), objection, notices=False)
         # Prose may be private reasoning about any chat in the circle, so it goes out only where there is no other.
         if self._prose and unanswered and (dm := await turn.lone_dm()):
-            await turn.reply(self._prose[:REPLY_CHARACTERS], dm)
+            await turn.reply("\n\n".join(self._prose)[:REPLY_CHARACTERS], dm)
+        await self._come_back()
         return None
 
     def spent(self, tokens: int) -> None:
@@ -115,6 +124,10 @@ class TurnBrief:
         """This call needs no further word from the model."""
         self._closing_calls += 1
 
+    def sent(self) -> None:
+        """The prose so far was only a draft."""
+        self._prose = []
+
     async def switch(self, chat: str | None) -> Prompt:
         if self._out_of_steps:
             raise HeedfulError("this turn is out of steps; the queue will come to you in the next")
@@ -122,7 +135,7 @@ class TurnBrief:
         self._unread = self._unread or bool(pages)
         if pages:
             return await self._tell(pages, notices=False)
-        return Prompt(f"Nothing is pending.\n{await self._where()}")
+        return Prompt(f"There is nothing new to show you.\n{await self._where()}")
 
     async def sleep(self, seconds: float) -> str:
         self._progress(seconds)
@@ -130,9 +143,9 @@ class TurnBrief:
         while True:
             changed, began = database.watch("messages"), self.now()
             news, needed = await self.held.stirring()
-            if needed and self._policy.engine_steers and not news:
+            if self._over or (needed and not news):
                 self._over = True
-                return "Another chat is waiting, so this turn ends here."
+                return "Others may be waiting, so this turn ends here."
             if news or left_s <= 0:
                 break
             # An ask elsewhere falls due with no message to mark it, hence the short waits.
@@ -149,10 +162,19 @@ class TurnBrief:
     def _out_of_steps(self) -> bool:
         return self.held.cost.model_calls >= self._policy.steps
 
+    async def _come_back(self) -> None:
+        """The turn is ending, and an ask that had neither an answer nor its reminder gets one more."""
+        for chat in await self.held.unanswered():
+            if chat in self._asked:
+                await self.held.come_back(chat)
+        self._asked.clear()
+
     async def _where(self, *, with_asks: bool = True) -> str:
         return prompts.orientation(await self.held.overview(sight=False), with_asks=with_asks)
 
     async def _tell(self, pages: Sequence[Page], *first: str, notices: bool = True) -> Prompt:
+        self._asked |= {page.chat for page in pages if any(entry.asks for entry in page.entries)}
+        self._prose_due = self._prose_due or bool(pages)
         shown = await deliver(self.held, pages, self._stage.transports)
         notice = prompts.queue_notice(await self.held.notices()) if notices and self._policy.model_steers else ""
         self._progress(0)

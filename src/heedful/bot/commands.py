@@ -5,12 +5,15 @@ In an owner's DM a command may name any chat. In a group, where others read alon
 
 import re
 
+import sqlalchemy as sa
+
 from heedful.bot import admitting, report
 from heedful.errors import HeedfulError
-from heedful.focus.messages import Message
-from heedful.inbox import acts, admission, chats, circles, knocks, mutes, outbox, status
+from heedful.focus.messages import Message, Reply, group_of
+from heedful.inbox import acts, admission, chats, circles, knocks, mutes, outbox, schema, status
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
+from heedful.inbox.entries import clean
 from heedful.transports import Command
 
 COMMANDS = {
@@ -33,20 +36,22 @@ _MINUTES = {"": 1, "m": 1, "h": 60, "d": 1440}
 class Commands:
     def __init__(self, tx: Tx, rules: admitting.Rules, message: Message) -> None:
         self._tx, self._rules, self._here = tx, rules, message.chat
-        self._private = message.chat == message.sender
+        self._private = group_of(message.chat) == message.sender
         here = chats.get(tx, message.chat, lock=False)
         if here is None or not here.title:
             here = chats.get(tx, message.chat) or chats.create(tx, message.chat, message.kind)
-            here.title = message.title
+            here.title = clean(message.title)
             chats.save(tx, here)
         self._circle = here.circle
 
     def obey(self, command: Command) -> None:
+        """One that is delivered again is obeyed again, so that those around it end as they did, but answered once."""
         try:
-            answer = getattr(self, command.name)(command.argument.replace("−", "-").strip())
+            answer = getattr(self, command.name)(clean(command.argument).replace("−", "-").strip())
         except HeedfulError as error:
             answer = str(error)
-        outbox.say(self._tx, self._here, answer)
+        if not self._answered(command.message):
+            outbox.put(self._tx, Reply(self._here, answer, command.message.id, "plain"))
 
     def help(self, _: str) -> str:
         lines = [f"/{name} {what}" for name, what in COMMANDS.items()]
@@ -105,6 +110,12 @@ class Commands:
     def resume(self, _: str) -> str:
         acts.set_paused(self._tx, False)
         return "Resumed."
+
+    def _answered(self, message: Message) -> bool:
+        """An id can be 0, and ids can start again, so an answer must also be younger than the message."""
+        o = schema.outbox.c
+        answers = sa.select(o.id).where(o.chat == self._here, o.turn.is_(None), o.reply_to == message.id)
+        return message.id != "0" and bool(self._tx.run(answers.where(o.queued_at >= (message.at or 0))).first())
 
     def _chat(self, words: str) -> Chat:
         """An admitted chat."""

@@ -101,7 +101,7 @@ def stop_rejected(waiting: Iterable[Chat], owed: Iterable[Listed]) -> str:
 
 
 def reminder(unanswered: Mapping[str, int]) -> str:
-    words = "Someone asked and has been sent nothing; your prose is not delivered. Use send_message, or pass_over."
+    words = "Someone asked and has had no answer; your prose is not delivered. Use send_message, or pass_over."
     return tag("reminder", [words, *(tag("entry", chat_id=chat, open_asks=n) for chat, n in unanswered.items())])
 
 

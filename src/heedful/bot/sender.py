@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from heedful.bot.delivery import carrier
 from heedful.focus.queue import back_off_s
-from heedful.inbox import admission, outbox
+from heedful.inbox import acts, admission, outbox
 from heedful.inbox.database import Database, Unavailable, outwait, wait
 from heedful.inbox.outbox import Queued
 from heedful.transports import ChatClosed, ChatMoved, SendLater, SendRefused, Transport
@@ -121,7 +121,9 @@ class Sender:
         except SendRefused as error:
             log.warning("a reply to %s was refused: %s", reply.chat, error)
             await self._db.insist(outbox.record, queued.id, "refused", part, str(error))
-            if queued.from_mind and reply.form != "reaction":
+            if reply.form == "reaction":
+                await self._db.write(acts.spell_out, reply)
+            elif queued.from_mind:
                 await self._db.write(outbox.tell_owners, f"A reply to chat {reply.chat} was refused: {error}")
         except asyncio.CancelledError:
             # Stopping between the send and its record would repeat the reply at the next start.

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WithJsonSchema
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema
 
 from heedful.bot import prompts
 from heedful.errors import HeedfulError
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # Models write an id as a number or a string, and both are right.
 Id = Annotated[str, WithJsonSchema({"type": ["string", "integer"]})]
-MaybeId = Annotated[Id | None, BeforeValidator(lambda given: None if given == "" else given)]
+MaybeId = Id | None
 Minutes = Annotated[float, Field(gt=0, le=MIND_MINUTES)]
 
 _BY_NAME: dict[str, type["Call"]] = {}
@@ -53,6 +53,7 @@ class SendMessage(Call):
         chat = await brief.held.reply(self.text, self.chat_id, reply_to=self.reply_to, answers=not self.more)
         if chat is None:
             return "Not sent again: these words went out before your last turn was cut short."
+        brief.sent()
         if not self.more:
             brief.closing()
         return f"Sent to {text(chat)}."
@@ -230,11 +231,20 @@ async def call(brief: "TurnBrief", name: str, arguments: Mapping[str, Any]) -> s
         raise HeedfulError(f"there is no tool named {name[:80]!r}; there are: {', '.join(_BY_NAME)}")
     tool = _BY_NAME[name]
     try:
-        parsed = tool.model_validate(dict(arguments))
+        parsed = tool.model_validate(_tidied(arguments))
     except ValidationError as error:
         problems = "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise HeedfulError(f"{problems}. {name} takes: {', '.join(tool.model_fields) or 'nothing'}") from None
     return await parsed.run(brief)
+
+
+def _tidied(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Some models write null or "" for what they leave out, and some write every number, ids too, as a float."""
+    return {
+        name: int(given) if isinstance(given, float) and given.is_integer() else given
+        for name, given in arguments.items()
+        if given is not None and given != ""
+    }
 
 
 def _describe(name: str, tool: type[Call]) -> Tool:

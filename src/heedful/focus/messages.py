@@ -5,6 +5,9 @@ from typing import Literal
 
 ChatKind = Literal["dm", "group"]
 
+MESSAGE_CHARACTERS = 20_000
+"""For a message's text and its quote together."""
+
 
 def group_of(chat: str) -> str:
     """A topic's id is `GROUP:TOPIC`. Any other chat is its own group."""

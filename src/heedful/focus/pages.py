@@ -95,6 +95,7 @@ def fill(candidates: Sequence[Entry], count: int, size: int) -> list[Entry]:
     """Make a page from pending entries, the most deserving first.
 
     Suspects go apart from the rest, in pages a quarter as long for each strike, until the culprit stands alone.
+    They wait for the others of their rank, but not for a lower one, which might never run dry.
     """
-    strikes = min((entry.strikes for entry in candidates), default=0)
+    strikes = min((entry.strikes for entry in candidates if entry.rank is candidates[0].rank), default=0)
     return fit([entry for entry in candidates if entry.strikes == strikes], max(1, count >> 2 * strikes), size)

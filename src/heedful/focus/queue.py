@@ -69,14 +69,18 @@ class Queue:
     def pending(self) -> int:
         return self.owner + self.addressed + self.chatter
 
+    def bots_loop(self, policy: Policy) -> bool:
+        """Two bots would answer each other for ever, so while this holds, no chatter here is read early."""
+        return self.bot_streak > policy.bot_streak
+
     def arrive(self, message: Message, from_owner: bool, now: float, policy: Policy) -> Rank | None:
         """Count a new message and give its rank. None means that a mute cleared it."""
         addressed = message.addressed or message.kind == "dm"
-        if addressed and message.from_bot:
-            # Two bots would answer each other for ever.
-            self.bot_streak = self.bot_streak + 1 if now - self.bot_last_at < BOT_STREAK_ENDS_S else 1
-            self.bot_last_at = now
-            if self.bot_streak > policy.bot_streak:
+        if now - self.bot_last_at >= BOT_STREAK_ENDS_S:
+            self.bot_streak = 0
+        if message.from_bot and (addressed or now < self.alert_until):
+            self.bot_streak, self.bot_last_at = self.bot_streak + 1, now
+            if self.bots_loop(policy):
                 addressed, self.alert_until = False, 0
         elif addressed:
             self.bot_streak, self.partner = 0, message.sender
@@ -122,7 +126,7 @@ class Queue:
             self.guest_clear_at = max(self.guest_clear_at, now) + 3600 / policy.guest_turns_an_hour
 
     def spoke(self, now: float, policy: Policy) -> None:
-        if self.bot_streak <= policy.bot_streak:
+        if not self.bots_loop(policy):
             self.alert_until = now + policy.alert_s
 
     def failed(self, now: float, *, outage: bool) -> None:

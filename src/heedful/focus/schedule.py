@@ -77,7 +77,7 @@ def plan(queue: Queue, policy: Policy) -> Slot | None:
 
 
 def _chatter_wait(queue: Queue, policy: Policy) -> tuple[float, str]:
-    if not policy.engine_steers:
+    if not (policy.engine_steers or queue.bots_loop(policy)):
         return 0, "chatter"
     if queue.draining:
         return 0, "the rest of a backlog"

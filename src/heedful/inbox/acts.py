@@ -1,11 +1,14 @@
 """What a turn does besides reading: reply, and heed the queue."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import sqlalchemy as sa
 
 from heedful.errors import HeedfulError
 from heedful.focus.messages import Reply
 from heedful.focus.steering import notice_due
-from heedful.inbox import asks, chats, circles, outbox, schema, showing
+from heedful.inbox import asks, chats, circles, entries, outbox, schema, showing
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
 from heedful.inbox.entries import clean
@@ -25,14 +28,28 @@ def reply(tx: Tx, turn: Sitting, reply: Reply, answers: bool, repeat_of: int | N
         same = showing.cut_short(turn.circle).where(o.turn >= repeat_of, o.chat == chat.id, o.text == clean(reply.text))
         if tx.run(same.limit(1)).first():
             return None
-    asker = asks.sender_of(tx, chat.id, reply.reply_to) if reply.reply_to else None
+    asked = asks.named(tx, chat.id, reply.reply_to) if reply.reply_to else None
     if answers:
-        asks.close(tx, chat.id, "answered", asker)
-    outbox.put(tx, Reply(chat.id, reply.text, reply.reply_to, reply.form), turn.id)
+        asks.close(tx, chat.id, "answered", asked.message.sender if asked else None)
+    if asked and asks.predates_a_move(tx, asked):
+        reply = Reply(chat.id, reply.text)  # Its id now names another message.
+    outbox.put(tx, replace(reply, chat=chat.id), turn.id)
     if reply.form != "reaction":
         chat.queue.spoke(tx.now, tx.policy)
         chats.save(tx, chat, wake=False)
     return chat.id
+
+
+def spell_out(tx: Tx, reaction: Reply) -> None:
+    """A refused reaction may have been the whole answer to someone who asked, so they get the emoji as a message."""
+    with suppress(HeedfulError):
+        if asks.named(tx, reaction.chat, reaction.reply_to or "").asks:
+            outbox.put(tx, replace(reaction, form="plain"))
+
+
+def come_back(tx: Tx, chat: Chat) -> None:
+    entries.add_notice(tx, chat, "Your last turn here ended before you had answered.")
+    chats.save(tx, chat)
 
 
 def notices(tx: Tx, turn: Sitting, insist: bool) -> list[Chat]:

@@ -35,14 +35,14 @@ class Tuning:
 
 
 def admit(tx: Tx, chat_id: str, circle: str | None, kind: ChatKind = "group", by: AdmittedBy = "owner") -> str | None:
-    """Put a chat and its topics in a circle, or in one of their own. Only an owner can undo a denial.
+    """Put a chat and its topics in a circle, or in one of their own. Only an owner, or becoming one, undoes a denial.
 
     Returns the circle that it is in now.
     """
     if circle is not None and (not circle.strip() or circle.startswith(PRIVATE)):
         raise HeedfulError(f"a circle's name cannot be empty or begin with {PRIVATE!r}")
     chat = chats.get(tx, group_of(chat_id))
-    if chat and by != "owner" and (chat.denied or (by == "open" and chat.circle)):
+    if chat and by != "owner" and chat.id not in tx.owners and (chat.denied or (by == "open" and chat.circle)):
         return chat.circle
     if chat is None:
         chat = chats.create(tx, group_of(chat_id), kind)

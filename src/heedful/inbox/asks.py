@@ -36,7 +36,8 @@ _COUNTS = (
     .group_by(m.chat)
 )
 _NAMED = entries.SELECT.where(m.key == sa.bindparam("key"), _HERE).order_by(m.seq.desc())
-_NAMED_OPEN = entries.SELECT.where(m.id == sa.bindparam("id"), _HERE, _IS_OPEN)
+_NAMED_OPEN = entries.SELECT.where(m.id == sa.bindparam("id"), _HERE, _IS_OPEN).order_by(m.seq.desc())
+_KEY = sa.select(m.key).where(m.seq == sa.bindparam("seq"))
 
 
 def open_(tx: Tx, shown: Iterable[Entry]) -> None:
@@ -44,19 +45,22 @@ def open_(tx: Tx, shown: Iterable[Entry]) -> None:
         tx.run(_SET, seqs=seqs, outcome="open")
 
 
-def named(tx: Tx, chat: str, message_id: str) -> list[Entry]:
-    """Every version of that message."""
+def named(tx: Tx, chat: str, message_id: str) -> Entry:
+    """Ids start again when a chat moves, so two messages may share one. An open ask is the likelier meaning."""
     message_id = entries.clean(message_id)
-    found = entries.find(tx, _NAMED, key=f"{chat}/{message_id}", chat_id=chat)
-    # One from before the chat moved is filed under the old id.
-    found = found or entries.find(tx, _NAMED_OPEN, id=message_id, chat_id=chat)
+    found = entries.find(tx, _NAMED_OPEN, id=message_id, chat_id=chat)
+    found = found or entries.find(tx, _NAMED, key=f"{chat}/{message_id}", chat_id=chat)
     if not found:
         raise HeedfulError(f"chat {chat} has no message with the id {message_id[:40]!r}")
-    return found
+    return found[0]
 
 
 def sender_of(tx: Tx, chat: str, message_id: str) -> str:
-    return named(tx, chat, message_id)[0].message.sender
+    return named(tx, chat, message_id).message.sender
+
+
+def predates_a_move(tx: Tx, entry: Entry) -> bool:
+    return bool(tx.run(_KEY, seq=entry.seq).scalar() != entries.key_of(entry.message))
 
 
 def close(tx: Tx, chat: str, outcome: Outcome, asker: str | None = None) -> int:
@@ -109,7 +113,7 @@ def park(tx: Tx, chat: str, message_id: str, until: float) -> None:
     """Put an ask off. It may have been answered already, with "I'll check at five"."""
     if not tx.now < until <= tx.now + PARK_DAYS * 86_400:
         raise HeedfulError(f"park until a time in the future, at most {PARK_DAYS} days ahead")
-    asked = named(tx, chat, message_id)[0]
+    asked = named(tx, chat, message_id)
     if asked.first_turn is None:
         raise HeedfulError(f"message {message_id} has not been shown to you yet")
     open_asks = threads_of(entries.find(tx, _OPEN, chat_id=chat)[::-1])

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from heedful.errors import HeedfulError
+from heedful.focus.messages import MESSAGE_CHARACTERS as MESSAGE_CHARACTERS
 from heedful.focus.messages import ChatKind, Message
 from heedful.focus.queue import Rank
 from heedful.focus.schedule import plan
@@ -14,7 +15,6 @@ from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
 from heedful.inbox.schema import focus_chats, messages
 
-MESSAGE_CHARACTERS = 20_000
 BATCH = 1_000
 # What strangers can make us keep.
 KNOCKING_CHATS = 200

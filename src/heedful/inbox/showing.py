@@ -189,25 +189,33 @@ def _has_news(tx: Tx, turn: Sitting, chat: Chat) -> bool:
     """The rest of a backlog is not news. It gets turns of its own, behind whoever asks meanwhile."""
     queue = chat.queue
     limit = min(turn.limit, reach(queue, tx.now, tx.policy))
-    chatter = queue.chatter and not queue.context_only and limit is Rank.CHATTER
+    chatter = queue.chatter and not (queue.context_only or queue.bots_loop(tx.policy)) and limit is Rank.CHATTER
     if not (chatter or (queue.addressed and limit >= Rank.ADDRESSED)) or overstays(tx, turn, chat.id):
         return False
     return not queue.draining or bool(tx.run(_LATER, chat=chat.id, after=chat.shown_seq).first())
 
 
-def ask_waits_elsewhere(tx: Tx, turn: Sitting, focus: str) -> bool:
-    return bool(tx.run(_ASK_ELSEWHERE, now=tx.now, focus=focus, circle=turn.circle).first())
+def ask_waits_elsewhere(tx: Tx, turn: Sitting, focus: str, *, in_circle: bool = True) -> bool:
+    """Without `in_circle`, only the circles that wait for a lane count."""
+    if turn.limit is Rank.OWNER:
+        return False  # It would not be served if this turn ended.
+    return bool(tx.run(_ASK_ELSEWHERE, now=tx.now, focus=focus, circle=turn.circle if in_circle else "").first())
 
 
-def overstays(tx: Tx, turn: Sitting, focus: str) -> bool:
-    return tx.now - turn.started_at >= tx.policy.hold_s and ask_waits_elsewhere(tx, turn, focus)
+def overstays(tx: Tx, turn: Sitting, focus: str, *, in_circle: bool = True) -> bool:
+    held_s = tx.now - turn.started_at
+    return held_s >= tx.policy.hold_s and ask_waits_elsewhere(tx, turn, focus, in_circle=in_circle)
 
 
 def stirring(tx: Tx, turn: Sitting) -> tuple[bool, bool]:
-    """Whether `news` has anything, and whether an ask elsewhere waits."""
+    """Whether `news` has anything, and whether the turn should end for an ask that waits."""
     focus = circles.get(tx, turn.circle, lock=False).focus
     if sees_all(tx, focus):
-        return bool(due(tx, turn, lock=False)), False
+        over = overstays(tx, turn, "")
+        return bool(due(tx, turn, limit=Rank.OWNER if over else None, lock=False)), over
     focused = chats.get(tx, focus, lock=False) if focus else None
     fresh = bool(due(tx, turn, limit=Rank.OWNER, lock=False) or (focused and _has_news(tx, turn, focused)))
+    if tx.policy.model_steers:
+        # The mind is told of its own circle's queue, and is left to heed it.
+        return fresh, overstays(tx, turn, focus or "", in_circle=False)
     return fresh, ask_waits_elsewhere(tx, turn, focus or "")

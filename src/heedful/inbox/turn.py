@@ -128,6 +128,10 @@ class Turn:
     async def park(self, message_id: str, until: float, chat: str | None = None) -> None:
         await self._on(chat, lambda tx, found: asks.park(tx, found.id, message_id, until))
 
+    async def come_back(self, chat: str) -> None:
+        """Give the chat another turn, even if nobody writes there."""
+        await self._on(chat, acts.come_back)
+
     async def mark_read(self, chat: str | None = None) -> tuple[int, int]:
         """Clear the chat's chatter unseen. Gives how much that was, and how many addressed messages stay."""
         return await self._on(chat, lambda tx, found: (mutes.mark_read(tx, found), found.queue.pending))

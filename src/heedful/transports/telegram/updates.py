@@ -8,13 +8,14 @@ from typing import Any
 
 import msgspec
 
-from heedful.focus.messages import Attachment, Message
+from heedful.focus.messages import MESSAGE_CHARACTERS, Attachment, Message
 from heedful.transports import Command, Event, Joined, Moved, Pressed
 from heedful.transports.telegram import media, wire
 
 log = logging.getLogger(__name__)
 
 KINDS = wire.Update.__struct_fields__
+QUOTE_CHARACTERS = 4096
 
 # Stand in for an anonymous admin, a linked channel, and someone writing as a channel.
 _PLACEHOLDERS = (1087968824, 777000, 136817688)
@@ -95,6 +96,8 @@ class Reader:
             quote = message.quote.text
         elif replied:
             quote = replied.text or replied.caption or _description(raw["reply_to_message"])
+        # A rich message can be longer than the inbox takes, and a refusal there would hold up every update behind it.
+        quote = quote and _cut(quote, QUOTE_CHARACTERS)
 
         user = message.user
         if message.sender_chat or not user or user.id in _PLACEHOLDERS:
@@ -109,7 +112,7 @@ class Reader:
             chat=_chat_id(message),
             id=str(message.message_id),
             sender=sender,
-            text=text,
+            text=_cut(text, MESSAGE_CHARACTERS - len(quote or "")),
             name=name,
             addressed=is_dm or answers_me or self._mentions_me(text, entities),
             kind="dm" if is_dm else "group",
@@ -150,6 +153,11 @@ class Reader:
 def _words(text: str, entity: wire.MessageEntity) -> str:
     start, end = 2 * entity.offset, 2 * (entity.offset + entity.length)
     return text.encode("utf-16-le")[start:end].decode("utf-16-le", "replace")
+
+
+def _cut(text: str, most: int) -> str:
+    note = f"\n[Cut here: the whole has {len(text):,} characters.]"
+    return text if len(text) <= most else text[: most - len(note)] + note
 
 
 def _description(raw: dict[str, Any]) -> str | None:
