@@ -26,6 +26,12 @@ EDIT = edits("/p/invoice.py")
         ([Record("checklist", "Update the docs"), EDIT, replies()], "checklist not finished: Update the docs"),
         ([Record("background", "agent"), replies("A reviewer has started.")], "background work never reported back"),
         ([replies("I'll look at the totals first.")], "promised, not delivered"),
+        ([EDIT, replies("That compiles. Now update the fixtures.")], "promised, not delivered"),
+        ([EDIT, replies("Let me see if the totals match.")], "promised, not delivered"),
+        ([EDIT, replies("次にテストを追加します。")], "promised, not delivered"),
+        ([WORKS, replies("Use Decimal throughout. If that suits you, I'll implement it.")], "waiting for an answer"),
+        ([WORKS, replies("建议改用 Decimal。确认后我就开始修改。")], "waiting for an answer"),
+        ([WORKS, replies("Welche Rundung?\n| A | auf |\n| B | gerade |")], "waiting for an answer"),
         ([WORKS, replies("I couldn't reach the database.")], "the agent could not finish"),
     ],
 )
@@ -42,6 +48,8 @@ def test_undelivered_work_stays_open_and_says_why(records, note):
         ([EDIT, replies("Totals now use Decimal. Want me to commit this?")], "delivered"),
         ([EDIT, replies("已改为使用 Decimal。需要我提交吗？")], "delivered"),
         ([EDIT, replies("Done. Let me know if it misbehaves.")], "delivered"),
+        ([EDIT, replies("已改为使用 Decimal。还需要调整什么吗？")], "delivered"),
+        ([EDIT, replies("丸め処理を直しました。" * 20 + "保存のたびに合計を更新します。")], "delivered"),
         ([EDIT, replies("Use `total?.round()` from here on.")], "delivered"),
         ([Record("plan"), Record("plan_approved"), EDIT, replies()], "delivered"),
         ([Record("background", "command"), EDIT, replies()], "delivered"),
@@ -112,3 +120,14 @@ class TestVerdicts:
 def test_a_mark_holds_until_the_person_speaks_in_the_thread_again():
     assert only(ASK, EDIT, Record("done"), WORKS, says("thanks")).status == "completed"
     assert only(ASK, EDIT, Record("done"), says("no, it is still off by a cent")).status == "active"
+
+
+def test_a_text_written_out_in_the_reply_is_delivered_though_it_ends_on_an_offer():
+    draft = replies("Dear customer, your invoice is attached. " * 15 + "Want me to shorten it?")
+    assert only(says("Write a cover note for invoices"), draft).status == "completed"
+
+
+def test_a_question_typed_mid_turn_does_not_close_work_whose_agents_still_run():
+    aside = says("Unrelated: which licence does the mobile client use?", via="queued")
+    reply = replies("MIT. The invoice review is still running.")
+    assert statuses(ASK, Record("background", "agent"), WORKS, aside, reply)[ASK.text].unfinished

@@ -13,6 +13,8 @@ CUT_OFF = (says(ASK), edits("/p/uploader.py"), INTERRUPTED)
         *[(w, "completed") for w in ("done", "ok, that works now. Thanks!", "all good", "搞定了", "erledigt")],
         *[(w, "dropped") for w in ("forget it", "Never mind.", "actually, scrap that", "算了", "olvídalo")],
         *[(w, "parked") for w in ("park this for now", "skip it", "not now", "let's come back to this later", "後で")],
+        *[(w, "dropped") for w in ("scrap this one", "这个不做了", "やっぱりやめます", "vergiss es einfach")],
+        *[(w, "parked") for w in ("we'll do this later", "一旦保留で", "这个以后再说", "agora não", "jetzt nicht")],
         ("the uploader retries are done", "completed"),
         ("forget about the uploader", "dropped"),
         ("park the uploader work", "parked"),
@@ -27,6 +29,7 @@ def test_a_clear_signal_sets_the_status(words, status):
     [
         *("not done yet", "is it done?", "done?", "it's not finished", "don't forget the tests", "not yet", "还没完成"),
         *("the scraper is broken", "spark job fails", "drop the users table", "skip the slow tests in CI"),
+        *("não", "das nicht", "not one", "ainda não terminou", "vergiss die Tests nicht", "テストを忘れないで"),
         *("nothing is done", "tell me when the uploader is done", "don't drop it", "forget about the billing page"),
     ],
 )

@@ -149,6 +149,10 @@ def test_a_secret_is_masked_everywhere_in_the_state(template):
 @pytest.mark.parametrize(
     "text",
     [
+        *("the token bug came in 9fceb02d0ae598e95dc970b74767f19372d61af8", "key user_session_cache_v2_entries"),
+        *("http://localhost:3000?to=a@b.test", "the login form -parameters"),
+        *("tests pass: 120/120", "pwd: /srv/app2/x", "password = hash256(raw)", "\x1b[31mfailed\x1b[0m"),
+        *("https://registry.test/@scope/pkg", "http://[::1]:80/a@b", "the password needs base64", "ssh://git@host/x"),
         *("the token is expired", "password: string", "add a password reset page", "set max_tokens=4096"),
         *("revert 9fceb02d0ae598e95dc970b74767f19372d61af8", "API_KEY=$API_KEY", "token = lexer.next()"),
         *(
@@ -169,3 +173,29 @@ def test_ordinary_text_is_not_masked(text):
 def test_clipping_a_reply_leaves_no_half_of_a_key():
     key = "-----BEGIN PRIVATE KEY-----\n" + f"{RANDOM}\n" * 60 + "-----END PRIVATE KEY-----"
     assert RANDOM not in repr(reduce([says("Make a key"), replies(key)]))
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *("my key {}", "the api key is: {}", "**token**: `{}`", 'auth\\": \\"{}', "APIキーは{}です", "token:\n{}"),
+        *("https://a.test/?sig={}&x=1", "https://{}@errors.test/1", "shpat_{}", "{}-us12", "Schlüssel: {}"),
+    ],
+)
+def test_a_hexadecimal_key_is_known_by_its_label_or_its_place(template):
+    assert mask(template.format("9f8e7d6c5b4a3928" * 2)).count("9f8e") == 0
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        *("pw: {}", "**Password:** `{}`", "the password for admin is {}", "パスワードは「{}」です", "Kennwort: {}"),
+        *("sshpass -p {} ssh a", "docker login -u me -p {}", "IDENTIFIED BY '{}'", "postgres://u:a/{}@db/x"),
+        *("password: \x1b[1m{}\x1b[0m", "password=ä{}", "<password>{}</password>"),
+        *('password="horse42 {}"', "password=horse42;{}", "password=Passwört{}"),
+    ],
+)
+def test_a_password_is_masked_however_it_is_introduced(template):
+    masked = mask(template.format("Tr0ub4dor3x"))
+    assert "b4dor" not in masked
+    assert mask(masked) == masked

@@ -87,9 +87,10 @@ THANKS = Cues("""
 """)
 YES = Cues("""
     yes, yeah, yea, yep, yup, y, sure, go, go ahead, go for it, do it, do that, do so, sounds good, agreed, approved,
-    lgtm, looks good, sí, si, sim, vale, dale, claro, oui, daccord, vas y, ja, genau, mach das, да, ага, 好的, 好,
-    是的, 是, 对, 可以, 行, 嗯, 同意, 确认, はい, うん, お願い, それで, 了解, いいよ, やって, 네, 응, 좋아, beleza,
-    isso, pode ser, passt, 按你说的, 开始, 执行, いいですね, 大丈夫
+    lgtm, looks good, sí, si, sim, vale, dale, claro, oui, daccord, vas y, ja, genau, mach das, да, ага, 好的, 好, 是的,
+    是, 对, 可以, 行, 嗯, 同意, 确认, はい, うん, お願い, それで, 了解, いいよ, やって, 네, 응, 좋아, beleza, isso,
+    pode ser, passt, 按你说的, 开始, 执行, いいですね, 大丈夫, certo, tá bom, pode fazer, manda ver, alles klar, gerne,
+    leg los, sieht gut aus, よろしく, お願いいたします
 """)
 RESUME = Cues("""
     continue, go on, keep going, carry on, proceed, resume, retry, try again, finish it, finish up, pick up,
@@ -108,17 +109,24 @@ DROP = Cues("""
     forget it, forget that, forget this, forget about it, forget about that, never mind, nevermind, nvm,
     never mind that, scrap that, scrap it, drop it, drop that, drop this, abandon it, abandon that, abandon this,
     cancel that, dont bother, olvídalo, olvidalo, esquece, esquece isso, laisse tomber, oublie ça, vergiss es,
-    vergiss das, забудь, забей, 算了, 不用了, 不做了, 放弃, やめて, やめよう, もういい, 忘れて, 됐고, 취소
+    vergiss das, забудь, забей, 算了, 不用了, 不做了, 放弃, やめて, やめよう, もういい, 忘れて, 됐고, 취소, esqueça,
+    esqueça isso, deixa pra lá, deixa para lá, déjalo, lass es, lass das, 不要了, やめます, やめましょう, 中止,
+    scrap this
 """)
 PARK = Cues("""
     park it, park that, park this, park, shelve it, shelve that, shelve this, put it on hold, put that on hold,
     put this on hold, pause that, pause this, pause it, leave it for later, come back to it later,
     come back to this later, come back to that later, well come back to it later, отложи, 以后再说, 放一放, 放着, 搁置,
-    後回し, 보류
+    後回し, 보류, deixa pra depois, deixa para depois, deixar para depois, deixar isso para depois, 不管这个, 不管它
 """)
 DEFER = Cues("""
-    skip it, skip that, skip this, skip, later, not, maybe later, hold off, pause, más tarde, luego, mais tarde,
-    depois, plus tard, später, позже, потом, 暂停, 後で, あとで, 保留, 나중에
+    skip it, skip that, skip this, skip, later, not, maybe later, hold off, pause, más tarde, luego, mais tarde, depois,
+    plus tard, später, позже, потом, 暂停, 後で, あとで, 保留, 나중에, ahora no, agora não, jetzt nicht, pas maintenant,
+    не сейчас
+""")
+AROUND_SIGNAL = Cues("""
+    one, well do this, well do that, well do it, do this, do that, do it, einfach, das, machen wir,
+    isso, 这个, 那个, 先, これは, それは, やっぱり, やはり, で, です, に, します, しましょう, して, やります
 """)
 DROP_NAMED = Cues("forget about, forget the, never mind the, abandon the, give up on, olvida, esquece, vergiss, 放弃")
 PARK_NAMED = Cues("park the, shelve the, hold off on, postpone the, 搁置")
@@ -137,7 +145,8 @@ ADDS = Cues("""
 PRONOUNS = Cues("""
     it, its, this, that, thats, these, those, them, they, both, eso, esto, ese, esa, isso, isto, esse, essa, disso, ça,
     cela, ceci, dies, damit, davon, dazu, это, этот, его, их, 这个, 这样, 这里, 这些, 这是, 這個, 這樣, 那个, 它, これ,
-    それ, この, その, そう, 이거, 그거, 이것, 그것
+    それ, この, その, そう, 이거, 그거, 이것, 그것, everything, todo eso, ambos, tudo, os dois, tout, alles, beides,
+    全部, 両方, 所有的
 """)
 ALSO = Cues("""
     also, as well, también, também, aussi, auch, тоже, также, 也, 顺便, も更新, も追加, も修正, も書, もお願い,
@@ -213,42 +222,51 @@ OFFERS = Cues("""
 INVITES = Cues("""
     anything else, whats next, what next, what would you like to work, what would you like to do next, how can i help,
     what can i help, make sense, does that help, does this help, any questions, algo más, mais alguma, autre chose,
-    noch etwas, 还有什么, 还有其他, 其他问题, 他に, 何かあれば
+    noch etwas, 还有什么, 还有其他, 其他问题, 他に, 何かあれば, what else, o que mais, mais algum, noch was, sonst noch,
+    还需要, 还想, 还要, 次は何, 何かお手伝い
 """)
 CHOICES = Cues("""
     which, what, how, where, cuál, qué, qual, quel, quelle, lequel, welche, welchen, welcher, какой, 哪, 什么, どちら,
-    どれ, どの, 어떤, 어느
+    どれ, どの, 어떤, 어느, was bevorzugst, wie viele, wie soll, wie möchtest, o que, como, 多少
 """)
 NEEDS = Cues("""
     please confirm, please provide, please share, please paste, please choose, please tell me, let me know which,
     tell me which, i need you to, i need your, waiting for your, once youve, once you have, before i proceed,
-    before i continue, por favor confirm, preciso que, necesito que, bitte bestätige, 请确认, 请提供, 请告诉我你,
+    before i continue, por favor confirm, preciso que, necesito que, bitte bestätige, 请确认, 请提供,
     请选择, 教えてください, 選んでください, 알려주세요, can you paste, can you share, can you confirm, can you check,
-    can you run, can you tell, could you
+    can you run, can you tell, could you, me diga, me informe, dime, sag mir, 请告诉我
 """)
 BEGINS = Cues("""
     proceed, go ahead, start, implement, apply, proceda, prosseguir, implemente, implementar, aplique, umsetzen,
-    implementieren, fortfahren, 开始, 实现, 实施, 执行, 進め, 実装, 適用, 진행
+    implementieren, fortfahren, 开始, 实现, 实施, 执行, 進め, 実装, 適用, 진행, implementation, make the change,
+    make these changes, seguir, começar, começo, implemento, implementação, loslegen, setze, 动手, 着手
 """)
 GIVES_UP = Cues("""
     i couldnt, i could not, i cant, i cannot, i was unable, i wasnt able, im unable, im blocked, still fails,
     still failing, still fail, not yet implemented, not finished, no pude, não consegui, je nai pas pu, konnte nicht,
     не удалось, 我无法, 未能, 仍然失败, できませんでした, 못했습니다
 """)
+AT_ONCE = Cues("let me, déjame, deixa eu, deixe me, lass mich, 让我")
 INTENDS = Cues("""
-    let me, ill, i will, im going to, im now, im running, im checking, im looking, im working, im starting, working on,
-    on it, looking into, looking at, starting, one moment, voy a, déjame, vou, deixa eu, je vais, ich werde, lass mich,
-    сейчас, 让我, 我来, 我先, 我将, 我会, 接下来我, 现在我, 正在
+    ill, i will, im going to, im now, im running, im checking, im looking, im working, im starting, working on, on it,
+    looking into, looking at, starting, one moment, voy a, vou, je vais, ich werde, сейчас, 我来, 我先, 我将, 我会,
+    接下来我, 现在我, 正在, estou, deixa me, ich schaue, ich prüfe, ich lese, schaue ich, prüfe ich, werde ich, 我再,
+    我需要先
 """)
 INTENDED = Cues("""
-    確認します, 修正します, 実装します, 実行します, 調査します, 進めます, ていきます, てみます, 하겠습니다
+    確認します, 修正します, 実装します, 実行します, 調査します, 進めます, ていきます, てみます, 하겠습니다, 追加します,
+    更新します, 作成します, 変更します, 削除します, 始めます, 開始します, 調べます, 読みます, 探します
 """)
 LEAD_IN = Cues("""
-    now, first, next, then, ok, okay, good, great, sure, so, right, got it, ahora, agora, jetzt, 好的, 现在
+    now, first, next, then, ok, okay, good, great, sure, so, right, got it, ahora, agora, jetzt, 好的, 现在, nun,
+    zuerst, primeiro, 接下来, 首先, 然后
 """)
 IF_ASKED = Cues("""
     if, let me know, when you, whenever, once you, unless, say the word, leave, keep, remember, future, going forward,
     from now on, next time, stop, wait, not, si, se, wenn, falls, если, 如果, 如需, 場合, あれば
+""")
+ON_APPROVAL = Cues("""
+    if, once you, say the word, si, se, wenn, sobald, если, 如果, 确认后, 同意后, 的话, ければ, あれば, いただけたら
 """)
 WAITS = Cues("""
     background, running, waiting, when it, once it, when they, report back, in flight, segundo plano, hintergrund,
@@ -263,15 +281,16 @@ STOPWORDS = frozenset(
     maybe really something thing things way well here still again back your youre ive ill thats whats because before
     after over being each both few such off while work works working add fix new first right good going instead try
     actually able via etc left off already take give tell show say
-    error errors lint option options step
+    error errors lint option options step everything per
     que los las del por para con una uno como pero más este esta esto eso ese hay son está favor puedes ahora
     não nao uma com dos das mais isso esse essa você voce pode agora também tem ser foi nos muito pouco
     onde parou deve deu está estão erro opção opción fazer quando sobre
     les des une est pas pour dans sur avec qui mais cette vous peux
     der die das und ist nicht ein eine einen den dem mit von für auf ich wir bitte auch noch aber wie dass kannst mal
+    variante alles beides man pro wäre besser tudo dois ambos seria melhor ficou bom
     jetzt sein sind wird werden sollte soll kann haben hat oder wenn dann nur schon des zum zur bei aus nach fehler
     что это как для все так или его при надо нужно
     一下 这个 那个 我们 可以 什么 怎么 需要 现在 没有 是否 帮我 一个 问题 为什么 进行 如何 应该
     之后 然后 一点 已经 时候 如果 因为 所以 但是 或者 方案 报错 エラー 問題 確認 対応 場合 必要 部分
-    해줘 해주세요 주세요""").split()
+    全部 両方 해줘 해주세요 주세요""").split()
 )

@@ -15,7 +15,8 @@ from heedful.threads.turns import Turn
 
 _CODE = re.compile(r"```.*?```|`[^`\n]*`|https?://\S+|^::.*$", re.DOTALL | re.MULTILINE)
 _CLOSING_CHARS = 600
-_NARRATION_CHARS = 500
+_BRIEF_BYTES = 500
+_OPTION = re.compile(r"[ *]*(?:[-•・|\d]|[A-D][.):：）])")
 
 
 class Ending(NamedTuple):
@@ -36,15 +37,18 @@ def ending_of(turn: Turn, *, wants: str, moved_on: bool) -> Ending:
         return Ending("commit_failed")
     if turn.last != "reply" and not (turn.commit and (turn.last == "commit" or moved_on)):
         return Ending("working")
-    if turn.checklist and not (
-        moved_on and len(turn.reply) >= _NARRATION_CHARS
-    ):  # A full report outranks a stale list.
+    if turn.checklist and (not moved_on or is_brief(turn.reply)):  # A full report outranks a stale list.
         return Ending("checklist", turn.checklist.replace("\n", "; "), doubtful=True)
     if turn.last == "reply" and (handed_back := _handed_back(turn, wants, moved_on)):
         return handed_back
     if turn.commit:
         return Ending("committed", turn.commit.text)
     return Ending("delivered" if turn.edited else "answered", doubtful=not turn.edited and wants == "change")
+
+
+def is_brief(reply: str) -> bool:
+    """Whether it is too short to be a report. In bytes, since an ideograph says about as much as three letters."""
+    return len(reply.encode(errors="replace")) < _BRIEF_BYTES
 
 
 def closing_question(reply: str) -> str:
@@ -56,7 +60,7 @@ def closing_question(reply: str) -> str:
         for sentence in reversed(_sentences(line)):
             if sentence.endswith(("?", "？", "か。")):
                 return sentence
-            remarks += not line.lstrip(" *").startswith(("-", "•", *"123456789"))
+            remarks += not _OPTION.match(line)
         if remarks > 1:
             break
     return ""
@@ -73,7 +77,7 @@ def _handed_back(turn: Turn, wants: str, moved_on: bool) -> Ending | None:
     if not closing:
         return None
     last, end = plain(closing[-1]), plain(" ".join(closing))
-    changed, wants_change = bool(turn.edited or turn.commit or turn.shipped), wants == "change"
+    changed = bool(turn.edited or turn.commit or turn.shipped)
     if turn.background and not moved_on and ("agent" in turn.background or cues.WAITS.occur(end)):
         return Ending("background", doubtful=True)
 
@@ -81,22 +85,28 @@ def _handed_back(turn: Turn, wants: str, moved_on: bool) -> Ending | None:
     if question and not cues.INVITES.occur(asked := plain(question)):
         return Ending("question", question, doubtful=True) if _blocks(asked, turn, wants, moved_on) else None
 
-    intends = cues.INTENDS.open(cues.LEAD_IN.after(last)) or cues.INTENDED.close(last)
-    if len(turn.reply) < _NARRATION_CHARS and turn.reply.rstrip().endswith((":", "：", "...", "…")):
+    brief = is_brief(turn.reply)
+    if brief and turn.reply.rstrip().endswith((":", "：", "...", "…")):
         return Ending("working", doubtful=True)
-    if intends and not cues.IF_ASKED.occur(last) and not (moved_on and changed):
+    if _promises(last, brief) and not (moved_on and changed):
         return Ending("promised", closing[-1], doubtful=True)
-    if not changed and not moved_on and cues.NEEDS.occur(end):
+    awaits_leave = wants != "answer" and cues.ON_APPROVAL.occur(last) and cues.BEGINS.occur(last)
+    if not changed and not moved_on and (awaits_leave or cues.NEEDS.occur(end)):
         return Ending("question", closing[-1], doubtful=True)
-    if (
-        wants_change
-        and not turn.commit
-        and len(turn.reply) < _NARRATION_CHARS
-        and cues.GIVES_UP.occur(plain(turn.reply))
-    ):
+    if wants == "change" and not turn.commit and brief and cues.GIVES_UP.occur(plain(turn.reply)):
         reason = next((sentence for sentence in _sentences(turn.reply) if cues.GIVES_UP.occur(plain(sentence))), "")
         return Ending("blocked", reason, doubtful=True)
     return None
+
+
+def _promises(sentence: str, brief: bool) -> bool:
+    """Whether a reply's last sentence announces a step, and not only on a condition."""
+    rest = cues.LEAD_IN.after(sentence)
+    if cues.AT_ONCE.open(rest) and not cues.IF_ASKED.open(rest):  # Its "if" is no condition: "let me see if".
+        return True
+    # "Now update the tests" is the agent's note to itself, unless it ends a report.
+    note = brief and (cues.INTENDED.close(sentence) or (rest != sentence and cues.TASK.open(rest)))
+    return (note or cues.INTENDS.open(rest)) and not cues.IF_ASKED.occur(sentence)
 
 
 def _blocks(question: str, turn: Turn, wants: str, moved_on: bool) -> bool:
@@ -108,5 +118,6 @@ def _blocks(question: str, turn: Turn, wants: str, moved_on: bool) -> bool:
     if moved_on:
         return wants == "change" and not offers
     if offers:
-        return wants == "change" or (wants != "answer" and cues.BEGINS.occur(question))
-    return wants != "answer" or chooses or (not turn.worked and len(turn.reply) < _NARRATION_CHARS)
+        written_out = not turn.worked and not is_brief(turn.reply)  # A draft or a text can be the whole delivery.
+        return (wants == "change" and not written_out) or (wants != "answer" and cues.BEGINS.occur(question))
+    return wants != "answer" or chooses or (not turn.worked and is_brief(turn.reply))

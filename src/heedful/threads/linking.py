@@ -106,7 +106,7 @@ def _continued(thread: Thread, history: list[Thread]) -> int | None:
     words = thread.terms.split()
     for at in unfinished:
         held = len(set(words).intersection(history[at].terms.split())) / len(words)
-        if held >= (0.5 if thread.leans in ("return", "resume") else 0.66) or history[at].id in thread.messages[0][2]:
+        if held >= (0.5 if thread.leans == "return" else 0.66) or history[at].id in thread.messages[0][2]:
             return at
     return None
 

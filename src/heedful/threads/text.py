@@ -7,11 +7,23 @@ from itertools import pairwise
 MASK = "[masked]"
 TITLE_CHARS = 100
 
-_VALUE = r"""(?P<secret>(?<=")[^"\n]{4,}(?=")|(?<=')[^'\n]{4,}(?=')|(?:[!#-&(-+\--:<-_a-~]|[,;](?=\w)){4,})"""
+_VALUE = r"""(?P<secret>(?<=")[^"\n]{4,}(?=")|(?<=')[^'\n]{4,}(?=')|(?:[!#-&(-+\--:<-_a-~À-ÿ]|[,;](?=\w)){4,})"""
 _NAME = (
     r"(?:pass(?:word|wd|phrase|wort)|secret|token|credentials?|[_-](?:key|pass|pwd)"
     r"|(?:api|access|private|account)key)(?:_base)?"
 )
+
+_GAP = r"""(?:[\s"'`*\\>:=：「“是为は는]|\b(?:is|ist|lautet|est|es|é)\b){1,12}"""
+"""What people and markup put between a label and its value."""
+_KEY_LABEL = rf"(?i)(?:key|token|secret|auth|authorization|sig|signature|chave|clave|schlüssel|ключ|令牌|キー){_GAP}$"
+_PASSWORD_WORDS = ("kennwort", "mot de passe", "senha", "contraseña", "пароль", "密码", "パスワード", "비밀번호")
+_PASSWORD = (
+    rf"(?i:pass(?:word|wd|phrase|wort)|\b(?:pass|pwd?)(?=[:=])|identified by|{'|'.join(_PASSWORD_WORDS)})"
+    rf"(?: (?:for|do|de|für) \S{{1,40}})?{_GAP}"
+    r"""(?![$/~<{\[])(?=\S{0,60}\d)(?=\S{0,60}[A-Za-z])"""
+    r"""(?P<secret>(?:(?=[!-\u052f])[^\s"'`<\\,;()]){6,200}+)(?!\()"""
+)
+_COLOUR = r"\x1b\[[\d;]{0,40}[mK]"
 
 _LONG_WORD = r"(?a)(?<![\w+/.-])\w[\w+/-]{23,}+(?!\.\w)"
 _NOT_PASSWORDS = ("string", "text", "true", "false", "none", "null", "required", "password", "optional", "varchar")
@@ -29,9 +41,16 @@ _SECRETS = (
         r"(?a)\b(?P<secret>A[KS]IA[A-Z\d]{16}|(?:AIza|GOCSPX-|pypi-Ag|xapp-)[\w-]{20,}|(?:ya29|SG)\.[\w.-]{30,}"
         r"|(?:npm_|hf_|gsk_|xai-|sbp_)[A-Za-z\d]{28,})",
     ),
+    (
+        ("shpat_", "shpss_", "_v1_", "dapi", "lin_api_", "key-", "-us"),
+        r"(?a)\b(?P<secret>(?:shp(?:at|ss)_|do[por]_v1_|dapi|lin_api_|key-)[A-Za-z\d]{32,}|[a-f\d]{32}-us\d+)",
+    ),
     (("eyj",), r"(?a)(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
     ((":",), r"(?a):(?<=\d{6}:)(?P<secret>[\w-]{30,})"),
-    (("://",), r"://[^\s:/@]{0,200}:(?P<secret>[^\s/]{1,200})@"),
+    (
+        ("://",),
+        r"://(?:[^\s:/@]{0,200}:(?!\d+[/?]|[^\s@]{0,200}\]|/)|(?=\w{24,200}@))(?P<secret>\S{1,200}?)@(?![^\s/]*@)",
+    ),
     (("hooks",), r"(?a)(?:hooks\.slack\.com/\w+|/api/webhooks)/(?P<secret>[\w/-]{16,})"),
     (
         ("bearer", "authorization"),
@@ -40,6 +59,10 @@ _SECRETS = (
     (("akia", "asia"), r"(?a)(?<![\w+/.-])(?P<secret>(?=[a-z\d]*[A-Z])[A-Za-z\d][A-Za-z\d+/]{39})(?![\w+/.])"),
     (("cookie:",), r"(?i)cookie: (?P<secret>[\w.-]{1,80}=[^\n\"']{8,})"),
     (("mysql",), r"mysql[^\n]{0,200}? -p(?P<secret>[!-~]{4,})"),
+    (
+        ("sshpass", " login ", "redis-cli"),
+        r"(?:sshpass|(?:docker|podman|az|registry) login|redis-cli)(?: \S+){0,6}? -[pa] ?(?P<secret>[!-~]{6,})",
+    ),
     (("curl",), r"""(?:\s-u|--user)[ =]["']?[^\s:]{1,100}:(?P<secret>[^\s"']+)"""),
     (
         ("passw", "passph", "_pass", "-pass", "secret", "token", "credential", "key", "pwd"),
@@ -51,6 +74,8 @@ _SECRETS = (
         rf"""(?i)(?:密码|密钥|パスワード|トークン|비밀번호|senha|contraseña|пароль)"""
         rf"""[ :：=是はé는]{{1,4}}["']?{_VALUE}""",
     ),
+    # Last, since it stops at a space or a comma, where those above take the whole value.
+    (("passw", "passph", "pass:", "pass=", "pw:", "pw=", "pwd", "identified by", *_PASSWORD_WORDS), _PASSWORD),
 )
 
 
@@ -58,6 +83,12 @@ def mask(text: str) -> str:
     """The text with each key, token and password replaced."""
     if not text.isascii():
         text = text.encode(errors="replace").decode()  # Agents that cut an emoji in half leave lone surrogates.
+    if "\x1b[" in text and (bare := _compiled(_COLOUR).sub("", text)) != text and (masked := _masked(bare)) != bare:
+        return masked  # Pasted output is often coloured between a label and its value.
+    return _masked(text)
+
+
+def _masked(text: str) -> str:
     lowered = text.lower()
     for hints, pattern in _SECRETS:
         for hint in hints:
@@ -86,10 +117,14 @@ def _hide(match: re.Match[str]) -> str:
 def _hide_if_random(match: re.Match[str]) -> str:
     """A key of no known make changes between digits and cases far more often than a name or a hash does."""
     word = match[0]
-    if word.islower() or word.isupper() or not any(map(str.isdigit, word)):
+    if not any(map(str.isdigit, word)):
         return word
     changes = sum((a.islower() and b.isupper()) or a.isdigit() != b.isdigit() for a, b in pairwise(word))
-    return MASK if changes >= 0.3 * len(word) and word.count("-") < 4 else word
+    if not (word.islower() or word.isupper()) and changes >= 0.3 * len(word) and word.count("-") < 4:
+        return MASK
+    # In one case it could be a hash or an id, so only a label tells.
+    before = match.string[max(match.start() - 40, 0) : match.start()]
+    return MASK if changes >= 0.2 * len(word) and _compiled(_KEY_LABEL).search(before) else word
 
 
 def _could_be_secret(before: str, value: str) -> bool:

@@ -69,7 +69,7 @@ class Session:
         for turn, following in zip(reversed(self._turns[:-1]), reversed(self._turns), strict=False):
             if following.message.via == "queued" and turn.last in (*_MID_TURN, "message"):
                 shared[turn] = shared.get(following, following)
-        return [draft.finish(shared, moved_on=draft is not drafts[-1]) for draft in drafts]
+        return [draft.finish(shared, self._turns[-1]) for draft in drafts]
 
 
 class _Draft:
@@ -99,14 +99,18 @@ class _Draft:
         if not said.signal and not said.chore:
             self.wants = said.wants or self.wants
 
-    def finish(self, shared: dict[Turn, Turn], *, moved_on: bool) -> Thread:
+    def finish(self, shared: dict[Turn, Turn], final: Turn) -> Thread:
+        """`final` is the session's last turn. If it is another thread's, the person moved on from this one."""
         first, last = self.turns[0], self.turns[-1]
         ending, evidence, spoke = Ending("unanswered"), [], first.message.time
         files: dict[str, None] = {}
         unsaved: dict[str, None] = {}
         for turn, role in zip(self.turns, self.roles, strict=True):
             begun = self.task or bool(files)
-            ending = self._after(ending, shared.get(turn, turn), role, begun, moved_on and turn is last)
+            ends_with = shared.get(turn, turn)
+            # To type something mid-turn is not to move on from the jobs that are still running.
+            waits = ends_with is final and bool(turn.background and final.background)
+            ending = self._after(ending, ends_with, role, begun, final is not last and turn is last and not waits)
             evidence.append(note_of(ending.name, _shown(ending.detail)))
             files.update(edited := dict.fromkeys(map(mask_name, turn.edited)))
             unsaved = {} if turn.commit else unsaved | edited

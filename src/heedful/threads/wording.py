@@ -169,12 +169,19 @@ def _signal(clause: str) -> str:
     if not clause.strip():
         return "thanks"
     core = cues.POLITE.before(cues.POLITE.after(clause.removeprefix(" actually")))
-    for candidate in (core, cues.POLITE.after(cues.YES.after(cues.THANKS.before(cues.THANKS.after(core))))):
+    rest = cues.POLITE.after(cues.YES.after(cues.THANKS.before(cues.THANKS.after(core))))
+    for candidate in (clause, core, rest):
         for signal, phrases in _SIGNALS:
             if phrases.are(candidate):
+                return signal
+    # Setting work aside is often put as a sentence: "we'll do this later". Assent and "done" must stand alone.
+    ahead = cues.AROUND_SIGNAL.after(core)
+    for candidate in (ahead, cues.AROUND_SIGNAL.before(ahead), cues.AROUND_SIGNAL.before(core)):
+        for signal, phrases in _SIGNALS:
+            if signal in ("drop", "park", "defer") and phrases.are(candidate) and candidate != " not ":
                 return signal
     if not core.strip():
         return "yes"
     if not cues.THANKS.after(core).strip():
         return "thanks"
-    return "" if candidate.strip() else "yes"
+    return "" if rest.strip() else "yes"
