@@ -18,6 +18,7 @@ A, B = "Add paging to the orders table", "Write a script that rotates the backup
     "damage",
     [
         lambda text: text + b'{"type": "user", "message": {"con',
+        lambda text: b"\0" * 500 + text,
         lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n"),
         lambda text: text + b'{"type": "new-in-2030"}\n[1]\n\xff\xfe\n' + b"[" * 100_000 + b"\n",
         lambda text: text.replace(b'"gitBranch": "main"', b'"gitBranch": "\\ud83d \xff"'),
@@ -98,3 +99,10 @@ def test_no_text_crashes_a_reader(tmp_path_factory, text, command, junk):
     path = tmp_path_factory.getbasetemp() / "any-text.jsonl"
     path.write_bytes(b"\n".join([*(json.dumps(row).encode() for row in log.rows), junk]))
     assert read_log(path).threads[-1].full == A
+
+
+def test_a_log_saved_as_utf_16_is_refused_and_not_half_read(repo):
+    path = Claude(repo).user(A).reply().user(B).save()
+    path.write_text(path.read_text(), encoding="utf-16")
+    with pytest.raises(HeedfulError, match="UTF-16"):
+        read_log(path)

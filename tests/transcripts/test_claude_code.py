@@ -195,3 +195,11 @@ def test_a_commit_that_the_person_ran_in_the_session_counts(log):
 def test_files_written_by_the_shell_are_edits(log):
     log.user(A).bash("cd src && echo x > a.py 2>/dev/null; sed -i s/a/b/ b.py; echo 'x > c.py'; ls > /tmp/d")
     assert log.state().threads[0].files == (f"{log.cwd}/src/a.py", f"{log.cwd}/src/b.py")
+
+
+@pytest.mark.parametrize(("marks_ends", "note"), [(True, "stopped mid-turn"), (False, "delivered")])
+def test_a_log_that_stops_on_unmarked_words_stopped_mid_turn_if_it_marks_its_ends(log, marks_ends, note):
+    log.user(B).reply().rows[-1]["message"]["stop_reason"] = "end_turn" if marks_ends else None
+    log.user(A).edit("a.py").reply("Seuraavaksi testit.").rows[-1]["message"]["stop_reason"] = None
+    assert log.notes()[A] == note
+    assert log.row("system", subtype="turn_duration").notes()[A] == "delivered"

@@ -124,9 +124,22 @@ class TestGemini:
     def test_a_rewind_removes_the_message_and_all_after_it(self, repo):
         assert list(self.read(repo, *self.messages(), {"$rewindTo": "m5"})) == [A]
 
+    def test_an_ask_stands_when_gemini_rolls_back_its_own_failed_request(self, repo):
+        rollback = {"$rewindTo": "m5"}, {"$set": {"lastUpdated": iso(THEN + 9)}}
+        assert self.read(repo, *self.messages()[:6], *rollback) == EXPECTED
+        answer = {"id": "m6", "type": "gemini", "content": "Here it is.", "timestamp": iso(THEN + 6)}
+        assert list(self.read(repo, *self.messages()[:6], answer, *rollback)) == [A]
+
+    def test_patches_change_nothing_that_was_asked(self, repo):
+        patch = {"$patch": {"removeIds": ["m1"], "updates": [{"id": "m5", "content": "Shortened"}]}}
+        assert self.read(repo, *self.messages(), patch) == EXPECTED
+        assert self.read(repo, patch) == {}
+        assert not list_threads(repo).problems
+
     def test_a_summary_does_not_displace_prompts(self, repo):
         summary = {"id": "s", "type": "user", "content": "<state_snapshot>Paging</state_snapshot>"}
-        assert self.read(repo, *self.messages(), {"$set": {"messages": [summary]}}) == EXPECTED
+        nod = {"id": "n", "type": "gemini", "content": "Understood."}
+        assert self.read(repo, *self.messages(), {"$set": {"messages": [summary, nod]}}) == EXPECTED
 
     def test_an_older_whole_file_session_is_found_by_its_hashed_folder(self, repo):
         path = Path.home() / ".gemini/tmp" / hashlib.sha256(bytes(repo)).hexdigest() / "chats/session-1.json"
@@ -235,3 +248,9 @@ class TestMemcode:
 
     def test_a_refused_commit_completes_nothing(self, tmp_path):
         assert self.read(tmp_path, *self.COMMITS, {"kind": "approval", "decision": "denied"}).current == A
+
+
+def test_compacting_codex_between_turns_does_not_finish_what_was_interrupted(repo):
+    log = Codex(repo).user(A).interrupt().event("task_started").item("assistant", "Paging was begun.")
+    log.row("compacted", message="A summary follows.\nPaging was begun.").event("task_complete")
+    assert log.notes() == {A: "interrupted"}

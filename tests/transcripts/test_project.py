@@ -57,9 +57,16 @@ class TestOneProject:
         cut_off(Path.home() / "notes")
         assert open_asks(Path.home()) == []
 
-    def test_a_session_of_the_bots_own_is_never_read(self, repo, monkeypatch):
+    def test_a_repository_may_be_named_like_a_minds_folder(self, tmp_path):
+        (folder := tmp_path.resolve() / "minds/work").mkdir(parents=True)
+        git(folder, "init")
+        cut_off(folder)
+        assert open_asks(folder) == [A]
+
+    @pytest.mark.parametrize("folder", ["data/minds/team", "another bot/minds/work"])
+    def test_a_session_of_a_bots_own_is_never_read(self, repo, monkeypatch, folder):
         monkeypatch.setenv("HEEDFUL_HOME", str(repo / "data"))
-        log = cut_off(repo / "data/minds/team")
+        log = cut_off(repo / folder)
         assert list_threads(repo, everything=True).empty()
         assert transcripts.everywhere() == ({}, [])
         with pytest.raises(HeedfulError, match="never read"):
@@ -203,6 +210,15 @@ class TestGit:
         assert notes(list_threads(repo)) == {A: "interrupted; a.py uncommitted on paging"}
         commit(repo / "trees/paging", "a.py")
         assert open_asks(repo) == []
+
+    def test_removing_a_worktree_does_not_reopen_what_was_committed_there(self, repo):
+        commit(repo, "first", at=time.time() - DAY)
+        git(repo, "worktree", "add", "trees/paging")
+        cut_off(repo / "trees/paging")
+        Claude(repo / "trees/paging", 2 * HOUR).user(B).edit("b.py").interrupt().save()
+        commit(repo / "trees/paging", "a.py")
+        git(repo, "worktree", "remove", "trees/paging")
+        assert open_asks(repo) == [B]
 
 
 class TestJournal:

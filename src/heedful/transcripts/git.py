@@ -27,25 +27,37 @@ def witness(project: Project, threads: list[Thread], kept: list[Record]) -> list
         if prefix := next(filter(file.startswith, prefixes), ""):
             paths.setdefault(prefix, set()).add(file.removeprefix(prefix))
     since = int(min((started for _, _, started in works), default=0)) - 60
-    return [
-        record for prefix in paths if os.path.exists(f"{prefix}.git") for record in _ask(prefix, paths[prefix], since)
-    ]
+    records = [r for prefix in paths if os.path.exists(f"{prefix}.git") for r in _ask(prefix, paths[prefix], since)]
+    if removed := {cwd for cwd in {cwd for cwd, _, _ in works} if os.path.isabs(cwd) and not os.path.exists(cwd)}:
+        # A worktree takes its reflog with it. What was committed there is still on some branch.
+        (log,) = _run(project.root, ["log", "--branches", *_log_options(since), "--"])
+        edited = {file for cwd, files, _ in works if cwd in removed for file in files}
+        for cwd in sorted(removed):
+            records += (c for c in _commits(os.path.join(cwd, ""), log or "") if not edited.isdisjoint(c.files))
+    return records
 
 
 def _ask(prefix: str, paths: set[str], since: int) -> Iterator[Record]:
     status = ["status", "--porcelain", "-zb", "--no-ahead-behind", "--no-renames", "-uall", "--ignore-submodules", "--"]
     status += sorted(paths or {".git"}) if len(paths) <= _MOST_PATHS else []
     # The reflog holds the commits made in this clone, by hand or not, and none that were only pulled or rebased.
-    reflog = ["log", "--walk-reflogs", f"--max-age={max(since, 1)}", "--max-count=2000", "--grep-reflog=^commit"]
-    reflog += ["--format=%x01%ct %H", "--name-only", "--no-renames", "--root", "-z", "--ignore-missing", "HEAD", "--"]
+    reflog = ["log", "--walk-reflogs", "--grep-reflog=^commit", *_log_options(since), "--ignore-missing", "HEAD", "--"]
     changes, log = _run(prefix, status, reflog)
     if changes is None or log is None:
         return
-    head, *entries = changes.split(
-        "\0"
-    )  # "## main...origin/main", "## No commits yet on main" or "## HEAD (no branch)"
+    # The head is "## main...origin/main", "## No commits yet on main" or "## HEAD (no branch)".
+    head, *entries = changes.split("\0")
     branch = "" if head.endswith(" branch)") else head.partition("...")[0].rpartition(" ")[2]
     yield Record("uncommitted", cwd=prefix, branch=branch, files=_paths(prefix, [entry[3:] for entry in entries]))
+    yield from _commits(prefix, log)
+
+
+def _log_options(since: int) -> list[str]:
+    span = [f"--max-age={max(since, 1)}", "--max-count=2000"]
+    return [*span, "--format=%x01%ct %H", "--name-only", "--no-renames", "--root", "-z"]
+
+
+def _commits(prefix: str, log: str) -> Iterator[Record]:
     for entry in log.split("\x01")[1:]:
         header, *names = entry.replace("\0\n", "\0").split("\0")
         time, _, sha = header.partition(" ")

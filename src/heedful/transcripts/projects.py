@@ -26,14 +26,12 @@ class Project(NamedTuple):
         return f"{name}-{crc32(os.fsencode(os.path.normcase(self.root))):08x}"
 
     def holds(self, cwd: str) -> bool:
-        if not os.path.isabs(cwd):
+        if not os.path.isabs(cwd) or is_a_minds(cwd):
             return False
         cwd = os.path.realpath(cwd)
         if checkout := checkout_of(cwd):
-            held = _main_checkout(checkout) == self.root
-        else:
-            held = cwd == self.root if _too_wide(self.root) else any(inside(cwd, known) for known in self.checkouts)
-        return held and not is_a_minds(cwd)
+            return _main_checkout(checkout) == self.root
+        return cwd == self.root if _too_wide(self.root) else any(inside(cwd, known) for known in self.checkouts)
 
 
 def project_at(folder: Folder) -> Project:
@@ -60,8 +58,14 @@ def inside(path: str, folder: str) -> bool:
 
 
 def is_a_minds(cwd: str) -> bool:
-    """Whether the bot ran this session. Its messages come from strangers, and must not reach an agent with a shell."""
-    return os.path.isabs(cwd) and inside(os.path.realpath(cwd.replace("\0", "")), os.path.realpath(home() / "minds"))
+    """Whether a bot ran this session. Its messages come from strangers, and must not reach an agent with a shell.
+
+    Minds work in `minds/work` under their bot's home, which need not be this process's, nor even on this machine.
+    """
+    cwd = cwd.replace("\0", "")
+    if cwd.replace("\\", "/").rstrip("/").endswith("/minds/work"):
+        return not os.path.exists(os.path.join(cwd, ".git"))  # Then it is only a repository of that name.
+    return os.path.isabs(cwd) and inside(os.path.realpath(cwd), os.path.realpath(home() / "minds"))
 
 
 def _too_wide(folder: str) -> bool:

@@ -1,5 +1,6 @@
 """From one log to its threads, in a single pass with little memory."""
 
+import codecs
 import json
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -97,9 +98,9 @@ def _skip_line(file: IO[bytes], start: bytes = b"?") -> None:
 
 
 def _loosely(text: bytes) -> Any:
-    """JavaScript writes half an emoji as a lone surrogate, which strict JSON forbids."""
+    """JavaScript writes half an emoji as a lone surrogate, which strict JSON forbids. A power cut leaves NULs."""
     try:
-        return json.loads(text.decode("utf-8-sig", errors="replace"))
+        return json.loads(text.lstrip(b"\0").decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):
         return None
 
@@ -136,8 +137,12 @@ _SHAPES: dict[str, Callable[[Row], bool]] = {
 
 def identify(path: Path) -> list[Source]:
     """The sessions in a file of any agent's."""
+    if path.is_fifo():
+        raise Unreadable("it is a pipe, and a transcript must be a file")
     with open_log(str(path)) as file:
         start = file.read(20)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Unreadable("it is UTF-16; save it as UTF-8, as the agent wrote it")
     if start.startswith(b"SQLite format 3"):
         from heedful.transcripts.databases import opencode_sessions
 

@@ -55,7 +55,7 @@ def _entries(folder: str, problems: list[str]) -> list[os.DirEntry[str]]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
-        problems.append(f"{folder}: {error.strerror}")
+        problems.append(problem(folder, error))
         return []
 
 
@@ -141,7 +141,7 @@ def _opencode(project: Project | None, problems: list[str]) -> Iterator[Source]:
             try:
                 yield from opencode_sessions(entry.path)
             except Unreadable as error:
-                problems.append(f"{entry.path}: {error}")
+                problems.append(problem(entry.path, error))
 
 
 def find_inside(project: Project, problems: list[str]) -> Iterator[Source]:
@@ -176,6 +176,11 @@ def read_errors(path: str) -> tuple[type[Exception], ...]:
     import zstandard
 
     return OSError, Unreadable, zstandard.ZstdError
+
+
+def problem(path: object, error: Exception) -> str:
+    """One line that names a file and why it could not be read."""
+    return f"{path}: {getattr(error, 'strerror', None) or error}"
 
 
 def peek_cwd(source: Source) -> str:

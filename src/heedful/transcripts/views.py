@@ -13,7 +13,7 @@ from heedful.threads.thread import Thread
 from heedful.transcripts import git, journal
 from heedful.transcripts.projects import Folder, Project, is_a_minds, project_at
 from heedful.transcripts.running import running_sessions
-from heedful.transcripts.sources import Source, Unreadable, find, find_inside, peek_cwd, read_errors
+from heedful.transcripts.sources import Source, Unreadable, find, find_inside, peek_cwd, problem, read_errors
 from heedful.transcripts.window import BURST, EVERYTHING, STRETCH, Scope, Window
 
 LIST_CAP = 20
@@ -73,7 +73,7 @@ def everywhere(*, everything: bool = False, now: float | None = None) -> tuple[d
         try:
             by_cwd.setdefault(peek_cwd(source), []).append(source)
         except read_errors(source.path) as error:
-            problems.append(f"{source.path}: {getattr(error, 'strerror', None) or error}")
+            problems.append(problem(source.path, error))
     by_root: dict[str, list[Source]] = {}
     for cwd, sources in by_cwd.items():
         if Path(cwd).is_absolute() and not is_a_minds(cwd):
@@ -93,14 +93,14 @@ def read_log(path: Folder, *, everything: bool = False) -> State:
     older = False
     try:
         for source in identify(Path(path)):
-            its_threads, its_facts, older = read_session(source, None if everything else STRETCH.tail_bytes)
+            its_threads, its_facts, cut = read_session(source, None if everything else STRETCH.tail_bytes)
             if any(map(is_a_minds, {thread.cwd for thread in its_threads})):
                 raise Unreadable("heedful's own bot ran this session, and those are never read")
             threads += its_threads
             facts += its_facts
+            older |= cut
     except read_errors(str(path)) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise HeedfulError(printable(f"cannot read {path}: {reason}")) from error
+        raise HeedfulError(printable(f"cannot read {problem(path, error)}")) from error
     return project(link(threads, facts), (), cap=None if everything else LIST_CAP)._replace(older=older)
 
 
@@ -114,7 +114,7 @@ def objectives_of(place: Project, problems: list[str], declared: list[Objective]
             try:
                 objectives |= {o.id: o._replace(title=mask(o.title)) for o in memcode_objectives(str(path))}
             except Unreadable as error:
-                problems.append(f"{path}: {error}")
+                problems.append(problem(path, error))
     return list((objectives | {objective.id: objective for objective in declared}).values())
 
 

@@ -16,7 +16,7 @@ from heedful.threads import BURST_GAP, BURST_SESSIONS, Record
 from heedful.threads.thread import Thread
 from heedful.transcripts.cache import Cache
 from heedful.transcripts.projects import Project
-from heedful.transcripts.sources import Source, peek_cwd, peek_time, read_errors
+from heedful.transcripts.sources import Source, peek_cwd, peek_time, problem, read_errors
 
 WORTH_WORKERS_BYTES = 48 << 20
 _MOST_WORKERS = 8
@@ -137,7 +137,7 @@ class Window:
         return threads
 
     def _name(self, source: Source, error: Exception) -> None:
-        self._problems.append(f"{source.path}: {getattr(error, 'strerror', None) or error}")
+        self._problems.append(problem(source.path, error))
 
 
 def _entry(source: Source) -> tuple[str, tuple[float, int]]:

@@ -10,6 +10,7 @@ from collections import deque
 from typing import NamedTuple
 
 from heedful.threads import Record
+from heedful.threads.endings import is_brief
 from heedful.transcripts.readers import shell
 from heedful.transcripts.readers.log import Log, Row, Rows, items, string, table, text_of, typed
 
@@ -59,7 +60,7 @@ def read(log: Log, rows: Rows) -> None:
             reader.bookkeeping(kind, row)
         else:
             log.strange += 1
-    reader.deliver_queue()
+    reader.finish()
 
 
 class _Reader:
@@ -80,6 +81,10 @@ class _Reader:
         self.prompts: set[int] = set()
         self.tasks: dict[str, tuple[str, str]] = {}
         self.tasks_are_stale = self.turn_ended = False
+        self.marks_ends = False
+        """Whether this version says so when a turn is over."""
+        self.unmarked = False
+        """The last words had no such mark, and nothing since has shown that the turn was over."""
         self.jobs: dict[str, str] = {}
         self.own_command = ""
         self.afresh = False
@@ -94,6 +99,7 @@ class _Reader:
             self.chained = bool(self.tip) and self._parent(row) == self.tip
         if self.rewound and self._parent(row) == self.rewound[0]:
             self._restore(*self.rewound[1:])
+        self.unmarked = False
         content = message.get("content") if isinstance(message, dict) else message
         if kind == "assistant":
             self._assistant(row, table(message), content)
@@ -111,6 +117,8 @@ class _Reader:
             if len(self.anchors) > 20_000:
                 self.anchors.clear()
             self.anchors[uuid] = self._parent(row) if row.get("subtype") != "compact_boundary" else uuid
+        if row.get("subtype") in ("turn_duration", "stop_hook_summary"):
+            self.unmarked = False
         attachment = row.get("attachment")
         if kind == "attachment" and isinstance(attachment, dict) and attachment.get("type") == "queued_command":
             text = typed(text_of(attachment.get("prompt")))
@@ -135,6 +143,13 @@ class _Reader:
             self.dequeued.append(self.queue.popleft())
         elif self.queue and operation == "remove" and (queued := self._take(text) if text else self.queue.popleft()):
             self._absorb(queued)
+
+    def finish(self) -> None:
+        """A log that stops after a few words, where its other turns were marked as over, stopped mid-turn."""
+        records = self.log.records
+        if self.marks_ends and self.unmarked and records and records[-1].kind == "reply" and is_brief(records[-1].text):
+            records[-1] = records[-1]._replace(kind="progress")
+        self.deliver_queue()
 
     def deliver_queue(self) -> None:
         """What is still waiting was asked all the same."""
@@ -170,8 +185,10 @@ class _Reader:
             kind = block.get("type") if isinstance(block, dict) else None
             self.turn_ended = False
             if kind == "text":
-                self.turn_ended = message.get("stop_reason") == "end_turn" and len(text_of(block)) > _FULL_REPLY_CHARS
-                log.reply(string(block.get("text")), final=message.get("stop_reason") not in ("tool_use", "max_tokens"))
+                stop = message.get("stop_reason", "")
+                self.marks_ends, self.unmarked = self.marks_ends or stop == "end_turn", stop is None
+                self.turn_ended = stop == "end_turn" and len(text_of(block)) > _FULL_REPLY_CHARS
+                log.reply(string(block.get("text")), final=stop not in ("tool_use", "max_tokens"))
             elif kind == "tool_use":
                 name, arguments = string(block.get("name")), table(block.get("input"))
                 if name == "TaskUpdate" and (task := self.tasks.get(number := str(arguments.get("taskId")))):

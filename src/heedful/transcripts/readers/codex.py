@@ -106,6 +106,8 @@ class _Reader:
             log.summary(summary)
         elif self.prompts_in_turn and self.turns_are_marked:
             log.reply("…", final=False)  # The turn goes on, so the model's summary just before this was no answer.
+        elif log.records and log.records[-1].kind == "reply" and summary.endswith(log.records[-1].text):
+            log.records.pop()  # Nor was it between turns.
 
     def event(self, payload: Row) -> None:
         log, kind = self.log, payload.get("type")

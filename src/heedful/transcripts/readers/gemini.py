@@ -7,6 +7,8 @@ from heedful.transcripts.readers.log import SHELLS, Log, Row, Rows, items, strin
 _ATTACHED = "--- Content from referenced files ---"
 _KEPT_OUTPUT_CHARS = 4_000
 _NOT_ASKS = ("/", "?", "<session_context>", "<hook_context>", "This is the Gemini CLI.")
+_CANCELLED = "Request cancelled"
+_SNAPSHOT = "<state_snapshot>"
 _KINDS = ("user", "gemini", "info", "error", "warning")
 
 
@@ -20,10 +22,17 @@ def read(log: Log, rows: Rows) -> None:
         else:
             log.strange += 1
 
+    undone: list[tuple[str, tuple[int, Row]]] = []
     for line, row in rows:
+        if undone and _is_rollback([message for _, (_, message) in undone], row):
+            messages.update(reversed(undone))
+            put(line, {"type": "info", "id": f"rollback {line}", "content": _CANCELLED})
+        undone = []
         if "$rewindTo" in row:
-            while messages and messages.popitem()[0] != row["$rewindTo"]:
-                pass
+            while messages and not (undone and undone[-1][0] == row["$rewindTo"]):
+                undone.append(messages.popitem())
+        elif "$patch" in row:  # It trims what the model will be sent. What was asked and done stays as it was.
+            log.known += 1
         elif "type" in row:
             put(line, row)
         else:
@@ -37,10 +46,25 @@ def read(log: Log, rows: Rows) -> None:
             for message in map(table, items(row.get("messages"))):
                 if string(message.get("id")) in messages or _slim(message)["text"] not in said:
                     put(line, message)
+    before = ""
     for key, (log.line, message) in messages.items():
         log.known += 1
         log.stamp = message["timestamp"]
-        _tell(log, message, f"{key}:{log.stamp}")
+        # A summary is followed by a set acknowledgement in the model's name, which answers nothing.
+        if not (_SNAPSHOT in before and message["type"] == "gemini" and not message["calls"]):
+            _tell(log, message, f"{key}:{log.stamp}")
+        before = message["text"] if message["type"] == "user" else ""
+
+
+def _is_rollback(undone: list[Row], next_row: Row) -> bool:
+    """Whether Gemini CLI itself took back a request that failed or was cancelled, so that the ask still stands.
+
+    It logs that like the person's own rewind, but takes back one unanswered turn at most, and then notes the time.
+    `undone` is newest first.
+    """
+    answered = any(message["type"] == "gemini" and message["text"] and not message["calls"] for message in undone)
+    asks = sum(message["type"] == "user" and bool(message["text"]) for message in undone)
+    return table(next_row.get("$set")).keys() == {"lastUpdated"} and asks <= 1 and not answered
 
 
 def _slim(message: Row) -> Row:
@@ -68,7 +92,7 @@ def _tell(log: Log, message: Row, key: str) -> None:
     kind, text = message["type"], message["text"]
     if kind == "user":
         log.spoken = True
-        if "<state_snapshot>" in text:
+        if _SNAPSHOT in text:
             log.summary(text, key)
         elif not text.startswith(_NOT_ASKS) or (text.startswith("/") and "/" in text.split()[0][1:]):  # A path is fine.
             log.message(text, key)
@@ -84,5 +108,5 @@ def _tell(log: Log, message: Row, key: str) -> None:
                 log.add("interrupt")
     elif kind == "error":
         log.add("error", text[:300])
-    elif text.startswith("Request cancelled"):
+    elif text.startswith(_CANCELLED):
         log.add("interrupt")
