@@ -203,3 +203,5 @@ def test_a_log_that_stops_on_unmarked_words_stopped_mid_turn_if_it_marks_its_end
     log.user(A).edit("a.py").reply("Seuraavaksi testit.").rows[-1]["message"]["stop_reason"] = None
     assert log.notes()[A] == note
     assert log.row("system", subtype="turn_duration").notes()[A] == "delivered"
+    log.rows.pop()
+    assert log.row("progress", data={"type": "hook_progress", "hookEvent": "Stop"}).notes()[A] == "delivered"

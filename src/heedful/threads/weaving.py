@@ -75,7 +75,7 @@ class Session:
 class _Draft:
     """A thread while its turns are being gathered."""
 
-    __slots__ = ("doubtful", "leans", "roles", "signal", "task", "terms", "turns", "wants")
+    __slots__ = ("changed", "doubtful", "leans", "roles", "signal", "task", "terms", "turns", "wants")
 
     def __init__(self, said: Wording, leans: str = "", doubtful: bool = False) -> None:
         self.turns: list[Turn] = []
@@ -84,6 +84,7 @@ class _Draft:
         self.task = said.task
         self.leans = leans
         self.doubtful = doubtful
+        self.changed = False
         self.wants = ""
         self.signal = ""
         """What the next thread's ask said of this one in passing."""
@@ -95,6 +96,7 @@ class _Draft:
             role = "thanks"  # Nothing was offered, so it only acknowledges.
         self.turns.append(turn)
         self.roles.append(role)
+        self.changed = self.changed or bool(turn.edited or turn.commit)
         self.signal = ""
         if not said.signal and not said.chore:
             self.wants = said.wants or self.wants
@@ -228,7 +230,7 @@ def _known_owner(turn: Turn, said: Wording, drafts: list[_Draft]) -> _Draft | No
         if share(said.terms, best.terms) >= (0.5 if said.named == "resume" else 0.66):
             return best
     if said.chore and not cues.LEAVES.occur(said.words):  # "commit this" means the edits, whatever was said since.
-        return next((draft for draft in near if any(past.edited or past.commit for past in draft.turns)), current)
+        return next((draft for draft in near if draft.changed), current)
     if said.signal or said.chore or message.via == "feedback" or (said.named and not said.terms):
         return current
     before = current.turns[-1]

@@ -117,7 +117,7 @@ class _Reader:
             if len(self.anchors) > 20_000:
                 self.anchors.clear()
             self.anchors[uuid] = self._parent(row) if row.get("subtype") != "compact_boundary" else uuid
-        if row.get("subtype") in ("turn_duration", "stop_hook_summary"):
+        if self.unmarked and _follows_a_turn(row):
             self.unmarked = False
         attachment = row.get("attachment")
         if kind == "attachment" and isinstance(attachment, dict) and attachment.get("type") == "queued_command":
@@ -339,6 +339,11 @@ class _Reader:
 
 def _is_human(row: Row) -> bool:
     return not (row.get("isMeta") or row.get("teamName") or table(row.get("origin")).get("kind") in _NOT_PEOPLE)
+
+
+def _follows_a_turn(row: Row) -> bool:
+    event = row.get("subtype") or table(row.get("data")).get("hookEvent")
+    return event in ("turn_duration", "stop_hook_summary", "Stop")
 
 
 def _key(row: Row) -> str:
