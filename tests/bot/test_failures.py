@@ -1,4 +1,5 @@
 import asyncio
+import random
 
 from heedful.minds import MindError
 from heedful.transports import ChatClosed, ChatMoved, Moved, SendLater, SendRefused
@@ -68,6 +69,15 @@ async def test_a_message_that_always_breaks_the_turn_is_found_and_set_aside(bot)
     bot.plays(call("peek_chat", chat_id="a", limit=50), HI)
     await bot.say(ask("a"))
     assert "poison" not in "".join(bot.heard[-2:])
+
+
+@scene()
+async def test_a_model_that_fails_at_random_sets_no_good_message_aside(bot):
+    luck = random.Random(0)
+    bot.script = lambda heard: fails(MindError("HTTP 502")) if luck.random() < 0.4 else HI
+    for _ in range(150):
+        await bot.say(ask("6"), wait_s=200)
+    assert await states(bot) == {"settled": 150}
 
 
 @scene(focus_enabled=False)

@@ -3,11 +3,13 @@
 import pytest
 
 from heedful.bot.access import Door
+from heedful.bot.brief import Stage, TurnBrief
 from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
 from heedful.inbox import admission, knocks
-from heedful.transports import Command
-from tests.support.inbox import NOON, OWNER, ask, chatter, drain, rows
+from heedful.minds import McpServer
+from heedful.transports import Command, Moved
+from tests.support.inbox import NOON, OWNER, ask, chatter, drain, rows, turn_after
 
 
 @pytest.fixture
@@ -49,6 +51,14 @@ async def test_an_event_that_always_fails_holds_up_nothing_behind_it(inbox, door
     await door.receive([command("mute", None), ask("a", "behind it")])
     assert await drain(inbox) == [["behind it"]]
     assert "could not carry out" in (await answers(inbox))[0]
+
+
+@pytest.mark.parametrize("listed_as", ["other", "moved"])
+async def test_a_private_chat_that_moved_has_its_servers_under_either_id(inbox, door, listed_as):
+    await door.receive([Moved("other", "moved"), ask("moved")])
+    servers = {"notes": McpServer("notes-server")}
+    stage = Stage(inbox.database, "", servers={admission.PRIVATE + listed_as: servers})
+    assert TurnBrief(await turn_after(inbox), stage).servers == servers
 
 
 async def test_an_owners_dm_cannot_be_denied_through_one_of_its_topics(inbox, door):

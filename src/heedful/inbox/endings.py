@@ -14,8 +14,10 @@ from heedful.inbox.database import Tx
 from heedful.inbox.entries import clean
 from heedful.inbox.schema import bot_state, fixed, memories, messages, turns
 
-STRIKES = 2
-"""A message is set aside when it has this many, and was alone in the turn that earned the last."""
+STRIKES = 4
+"""A message is set aside when it has this many, and was alone in the turn that earned the last.
+
+A model that fails at random deals strikes too, so two would not do."""
 
 Fault = Literal["none", "elsewhere", "messages"]
 """Why a turn is handed back. Any fault starts a back-off; one of the messages also gives them a strike."""
