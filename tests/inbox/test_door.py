@@ -14,7 +14,7 @@ from tests.support.inbox import NOON, OWNER, ask, chatter, drain, rows, turn_aft
 
 @pytest.fixture
 def door(inbox):
-    return Door(inbox, Sender(inbox.database, []), Settings(), [], None)
+    return Door(inbox, Sender(inbox.database, []), Settings(), [])
 
 
 def command(name, argument="", chat=OWNER, **fields):

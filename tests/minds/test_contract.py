@@ -98,7 +98,7 @@ async def test_an_empty_answer_ends_the_turn_and_harms_no_later_one(mind, model)
 
 
 @pytest.mark.parametrize(
-    ("status", "blameless"), [(400, False), (401, True), (403, True), (404, True), (429, True), (500, False)]
+    ("status", "blameless"), [(400, False), (401, True), (403, False), (404, True), (429, True), (500, False)]
 )
 async def test_an_api_error_fails_the_turn_and_quotes_nothing(mind, model, status, blameless):
     model.script = lambda request: Failure(status, "private words, dummy-anthropic-key", 7 if status == 429 else None)
@@ -106,7 +106,8 @@ async def test_an_api_error_fails_the_turn_and_quotes_nothing(mind, model, statu
     with pytest.raises(MindError) as caught:
         await Circle().turn(mind, "private words")
 
-    assert caught.value.blameless == blameless
+    # Claude Code knows its own server's 403 to be about the login.
+    assert caught.value.blameless == (blameless or (status == 403 and "Claude" in type(mind).__name__))
     assert not re.search("private|dummy", str(caught.value))
     assert caught.value.__cause__ is None
     # Claude Code adds jitter to Retry-After, and at once tries a rejected request again in a plainer form.

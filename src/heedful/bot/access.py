@@ -15,7 +15,6 @@ from heedful.focus.messages import Message
 from heedful.inbox import admission, intake, knocks, outbox
 from heedful.inbox.database import Tx, Unavailable
 from heedful.inbox.inbox import Inbox
-from heedful.minds import Mind
 from heedful.transports import Command, Event, Joined, Moved, Pressed, Transport
 
 log = logging.getLogger(__name__)
@@ -30,9 +29,7 @@ async def follow_settings(inbox: Inbox, settings: Settings) -> None:
 
 
 class Door:
-    def __init__(
-        self, inbox: Inbox, sender: Sender, settings: Settings, transports: Sequence[Transport], mind: Mind | None
-    ) -> None:
+    def __init__(self, inbox: Inbox, sender: Sender, settings: Settings, transports: Sequence[Transport]) -> None:
         self._inbox, self._db, self._sender = inbox, inbox.database, sender
         self._rules = admitting.Rules(settings.listed, settings.telegram.open_dms, transports)
         self._code = "".join(secrets.choice(CODE_LETTERS) for _ in range(10))

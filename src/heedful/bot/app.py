@@ -34,7 +34,7 @@ class Bot:
     def __init__(self, settings: Settings, inbox: Inbox, transports: Sequence[Transport], mind: Mind | None) -> None:
         self.settings, self.inbox, self.transports, self.mind = settings, inbox, transports, mind
         self.sender = Sender(inbox.database, transports)
-        self.door = Door(inbox, self.sender, settings, transports, mind)
+        self.door = Door(inbox, self.sender, settings, transports)
         self.connected = asyncio.Event()
 
     @property

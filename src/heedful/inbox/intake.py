@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from heedful.errors import HeedfulError
-from heedful.focus.messages import MESSAGE_CHARACTERS as MESSAGE_CHARACTERS
-from heedful.focus.messages import ChatKind, Message
+from heedful.focus.messages import MESSAGE_CHARACTERS, ChatKind, Message
 from heedful.focus.queue import Rank
 from heedful.focus.schedule import plan
 from heedful.inbox import chats, entries, outbox

@@ -15,6 +15,7 @@ from heedful.inbox.database import Tx
 from heedful.inbox.schema import bot_state, focus_chats, focus_state, messages, turns
 from heedful.inbox.showing import Sitting
 
+FEW_CIRCLES = 32
 REPLAN_BATCH = 1_000
 CONTESTED_S = 0.1
 """How soon to look again at a circle that another host had locked."""
@@ -56,7 +57,11 @@ def _survey(one_circle: bool, skipping: bool) -> sa.Select[*tuple[object, ...]]:
             first = first.where(c.circle == sa.bindparam("circle"))
         if skipping:
             first = first.where(c.circle.not_in(sa.bindparam("skipped", expanding=True)))
-        return sa.case((sa.exists().where(due), first.order_by(c.place).limit(1).scalar_subquery()))
+        # With few circles, ask each free one first, or ten thousand chats of a busy one would be walked past.
+        in_free_circle = sa.exists().where(s.turn.is_(None), sa.exists().where(c.circle == s.circle, due))
+        many_circles = sa.select(s.circle).offset(FEW_CIRCLES).limit(1).scalar_subquery().is_not(None)
+        worth_it = sa.case((many_circles, sa.exists().where(due)), else_=in_free_circle)
+        return sa.case((worth_it, first.order_by(c.place).limit(1).scalar_subquery()))
 
     def soonest(column: sa.ColumnElement[float], *where: sa.ColumnElement[bool]) -> sa.ScalarSelect[float]:
         return sa.select(sa.func.min(column)).where(column.is_not(None), *where).scalar_subquery()

@@ -15,7 +15,8 @@ _BLAMELESS = {
 
 def refused(status: int, after_s: float | None = None) -> MindError:
     reason = _BLAMELESS.get(status, "the model's server failed" if status >= 500 else "the model refused the request")
-    return MindError(f"{reason} (HTTP {status})", blameless=status in _BLAMELESS, after_s=after_s)
+    # Some providers answer 403 to a message that their moderation flags, so that one is left to the engine to test.
+    return MindError(f"{reason} (HTTP {status})", blameless=status in _BLAMELESS and status != 403, after_s=after_s)
 
 
 def unreachable() -> MindError:

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from heedful.errors import HeedfulError
-from heedful.inbox.intake import MESSAGE_CHARACTERS
+from heedful.focus.messages import MESSAGE_CHARACTERS
 from heedful.replay.trace import LAST_AT, Line
 
 _GROUPS = {"private_group", "private_supergroup", "public_supergroup"}
