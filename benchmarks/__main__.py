@@ -8,6 +8,6 @@ NAMES = ["bot", "minds", "console", "commands", "replay", "threads", "hook", "ho
 failed = []
 for name in sys.argv[1:] or NAMES:
     print(f"\n== {name}", flush=True)
-    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+    if subprocess.run([sys.executable, "-u", "-m", f"benchmarks.{name}"]).returncode:
         failed.append(name)
 sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

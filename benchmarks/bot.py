@@ -56,6 +56,7 @@ async def take_in(url, count):
     settings = Settings(telegram={"owners": [OWNER]}, circles={"all": [group(n) for n in range(20)]})
     telegram, done, saved = Telegram(TOKEN, url), asyncio.Event(), 0
     async with open_bot(settings, [telegram], None) as bot:
+        await bot.connect()
 
         async def receive(events):
             nonlocal saved
