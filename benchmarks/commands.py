@@ -48,7 +48,6 @@ def main():
             asyncio.run(make(folder, messages, chats))
             runs = {
                 "status": [[], []],
-                "connect": [["all"], ["all"]],
                 "export": [[]],
                 "backup": [["copy.db"]],
                 "forget": [[str(group(1))], [str(group(2))]],
