@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ["bot", "minds", "console", "commands", "replay", "threads", "hook", "hosts"]
+NAMES = ["bot", "minds", "console", "mcp_servers", "commands", "replay", "threads", "hook", "hosts"]
 
 failed = []
 for name in sys.argv[1:] or NAMES:

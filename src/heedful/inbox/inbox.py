@@ -1,7 +1,6 @@
 """The inbox: messages go in, turns come out."""
 
 import asyncio
-import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
@@ -9,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, missing_extra
 from heedful.focus.messages import ChatKind, Message, Reply
 from heedful.focus.policy import Policy
 from heedful.focus.queue import Rank
@@ -171,8 +170,7 @@ def on_postgres(url: str, clock: Clock) -> "PostgreSQL":
     if not url.startswith(("postgresql://", "postgres://")):
         raise HeedfulError("a database's URL must begin with postgresql://")
     if find_spec("psycopg") is None:
-        command = f"{sys.executable} -m pip install -e '.[postgres]'"
-        raise HeedfulError(f"PostgreSQL needs the postgres extra. In your clone of heedful, run: {command}")
+        raise missing_extra("PostgreSQL", "postgres")
     from heedful.inbox.postgres import PostgreSQL
 
     return PostgreSQL(url, clock)

@@ -1,12 +1,11 @@
 """From a model's name to its mind. Each mind's libraries are slow to import, so only the chosen one's are."""
 
 import os
-import sys
 from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, missing_extra
 from heedful.minds import Mind
 from heedful.minds._claude_login import has_key, has_login
 
@@ -55,8 +54,7 @@ def open_mind(name: str, base_url: str | None = None) -> Mind:
     if base_url is not None:
         raise HeedfulError(f'With base_url, the model\'s name must be one that the server has, not "{name}".')
     if not is_installed("claude_agent_sdk"):
-        command = f"{sys.executable} -m pip install -e '.[claude]'"
-        raise HeedfulError(f'The model "{name}" needs the claude extra. In your clone of heedful, run: {command}')
+        raise missing_extra(f'The model "{name}"', "claude")
     if not (has_key(os.environ) or has_login(os.environ, Path.home())):
         raise HeedfulError(
             f'The model "{name}" needs a login or a key. Run `claude` and log in, or set ANTHROPIC_API_KEY.'
