@@ -168,6 +168,8 @@ class TurnBrief:
 
     async def _come_back(self) -> None:
         """The turn is ending, and an ask that had neither an answer nor its reminder gets one more."""
+        if not self._asked:
+            return
         for chat in await self.held.unanswered():
             if chat in self._asked:
                 await self.held.come_back(chat)

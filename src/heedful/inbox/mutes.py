@@ -9,6 +9,7 @@ from heedful.inbox import chats, circles, entries
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
 from heedful.inbox.schema import fixed, focus_chats, focus_state, messages
+from heedful.threads.text import counted
 
 MIND_MINUTES = 24 * 60
 OWNER_MINUTES = 365 * 24 * 60
@@ -23,7 +24,7 @@ class Missed:
     waiting: int
 
     def __str__(self) -> str:
-        counts = f"{self.messages} message{'s' * (self.messages != 1)} from {self.people} "
+        counts = f"{counted(self.messages, 'message')} from {self.people} "
         counts += "person" if self.people == 1 else "people"
         return f"While muted: {counts}; {self.waiting} addressed to you and still pending."
 

@@ -89,7 +89,6 @@ class _Reader:
         self.has_header = self.has_events = self.has_reply_events = self.turns_are_marked = False
         self.held: tuple[int, object, str] | None = None
         """A prompt item, until it is clear that no event repeats it."""
-        self.last_prompt = ""
         self.settled: set[str] = set()
         """Calls whose outcome an event has told."""
 
