@@ -7,14 +7,7 @@ from heedful.focus.schedule import plan
 from heedful.inbox.admission import PRIVATE
 from heedful.inbox.chats import Chat
 from heedful.inbox.status import Some, Status
-from heedful.threads.text import counted
-
-
-def span(seconds: float) -> str:
-    for unit, size in ("d", 86_400), ("h", 3600), ("min", 60):
-        if seconds >= 2 * size or seconds == size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{max(seconds, 0):.0f} s"
+from heedful.threads.text import counted, span
 
 
 def lines(status: Status, policy: Policy) -> Iterator[str]:

@@ -178,5 +178,13 @@ def repeats(text: str, earlier: str) -> bool:
     return text.startswith(earlier) and not (follows.isascii() and (follows.isalnum() or follows == "_"))
 
 
+def span(seconds: float) -> str:
+    """A length of time, in the largest unit that rounding does not distort."""
+    for unit, size in ("d", 86_400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * size or seconds == size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
