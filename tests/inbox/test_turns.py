@@ -233,6 +233,18 @@ async def test_the_budget_stops_chatter_then_asks_but_never_an_owner(opened):
         assert [len(page) for page in await drain(inbox, 86_400)] == [1, 50]
 
 
+async def test_a_forum_has_one_share_however_many_topics_it_opens(opened):
+    async with opened(daily_tokens=1000) as inbox:
+        await inbox.add(ask("a:1"), ask("a:2"), ask("a:3", "waiting"))
+        for _ in range(2):
+            async with await turn_after(inbox) as turn:
+                turn.cost.tokens = 200
+        await inbox.add(ask("a:4", "in a new topic"), ask("a", "in the group itself"), ask("b", "elsewhere"))
+        assert await drain(inbox) == [["elsewhere"]]
+        assert len(await rows(inbox, f"SELECT 1 FROM outbox WHERE chat = '{OWNER}'")) == 1
+        assert len(await drain(inbox, 86_400)) == 3
+
+
 async def test_a_noisy_chat_spends_only_its_own_share(opened):
     async with opened(daily_tokens=1000) as inbox:
         await spend(inbox, "a", 400)

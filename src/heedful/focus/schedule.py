@@ -39,15 +39,18 @@ def affordable(spent: int, budget: float) -> Rank:
     return Rank.OWNER if spent >= budget else Rank.ADDRESSED if spent >= budget * CHATTER_STOPS_AT else Rank.CHATTER
 
 
-def _share(queue: Queue, policy: Policy) -> Rank:
+def _on_its_last_day(queue: Queue, policy: Policy) -> Rank:
     return affordable(queue.spent_tokens, policy.daily_tokens * (GUEST_SHARE if queue.guest else CHAT_SHARE))
+
+
+def share(queue: Queue, now: float, policy: Policy) -> Rank:
+    """The last rank that the chat's share of today's tokens still pays for."""
+    return _on_its_last_day(queue, policy) if queue.spent_day == day_of(now) else Rank.CHATTER
 
 
 def reach(queue: Queue, now: float, policy: Policy) -> Rank:
     """The last rank that a page of this chat may hold."""
-    if queue.muted_until is not None:
-        return Rank.OWNER
-    return _share(queue, policy) if queue.spent_day == day_of(now) else Rank.CHATTER
+    return share(queue, now, policy) if queue.muted_until is None else Rank.OWNER
 
 
 def plan(queue: Queue, policy: Policy) -> Slot | None:
@@ -70,7 +73,7 @@ def plan(queue: Queue, policy: Policy) -> Slot | None:
     holds = [(due_at, reason), (queue.not_before, "the last turn failed")]
     if queue.guest:
         holds.append((queue.guest_clear_at - (GUEST_BURST - 1) * 3600 / policy.guest_turns_an_hour, "rate limit"))
-    if rank > _share(queue, policy):
+    if rank > _on_its_last_day(queue, policy):
         holds.append(((queue.spent_day + 1) * DAY_S, "its share of today's tokens is spent"))
     due_at, reason = max(holds)
     return Slot(rank, due_at, max(since, queue.served_at) - queue.priority * policy.priority_s, reason)

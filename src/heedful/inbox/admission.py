@@ -16,7 +16,6 @@ from heedful.inbox.schema import aliases, fixed, focus_chats, focus_state, memor
 PRIVATE = "private/"
 
 c, s = focus_chats.c, focus_state.c
-_FAMILY = chats.SELECT.where(c.parent == sa.bindparam("id")).order_by(c.id).with_for_update()
 _HAS_CIRCLE = sa.select(s.circle).where(s.circle == sa.bindparam("name"))
 
 
@@ -73,7 +72,7 @@ def place(tx: Tx, group: Chat, circle: str | None, by: AdmittedBy | None, *, den
     if circle and not tx.run(_HAS_CIRCLE, name=circle).first():
         tx.run(sa.insert(focus_state), circle=circle)
 
-    for chat in chats.find(tx, _FAMILY, id=group.id):
+    for chat in chats.family(tx, group.id):
         chat.circle, chat.admitted_by, chat.denied, chat.knocked_at = circle, by, denied, None
         chat.owner_dm = owner_dm
         chat.kind = "dm" if owner_dm else chat.kind

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from heedful.focus.pages import Entry
-from heedful.focus.queue import day_of
-from heedful.inbox import asks, chats, entries
+from heedful.inbox import asks, budget, chats, entries, searching
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
-from heedful.inbox.schema import aliases, bot_state, fixed, focus_chats, focus_state, messages, turns
+from heedful.inbox.schema import aliases, fixed, focus_chats, focus_state, messages, turns
 
 CIRCLES = 12
 CHATS = 12
@@ -61,7 +60,7 @@ class Board:
 
 
 def read(tx: Tx, search: str = "", page: int = 0) -> Board:
-    matches = _matching(search)
+    matches = _matching(tx, search)
     names = tx.run(
         sa.select(c.circle, sa.func.count())
         .where(c.circle.is_not(None), matches)
@@ -78,12 +77,11 @@ def read(tx: Tx, search: str = "", page: int = 0) -> Board:
     views = [_circle(tx, name, total, matches) for name, total in names[:CIRCLES]]
     ids = [chat.id for view in views for chat in view.chats]
     outside = sa.and_(c.circle.is_(None), c.moved_to.is_(None), matches) if search else c.knocked_at.is_not(None)
-    pending = sa.select(sa.func.sum(c.owner + c.addressed + c.chatter)).where(c.circle.is_not(None))
-    paused, tokens_today = spending(tx)
+    paused, tokens_today = budget.standing(tx)
     return Board(
         paused,
         tokens_today,
-        int(tx.run(pending).scalar() or 0),
+        chats.pending(tx, c.circle.is_not(None)),
         views,
         len(names) > CIRCLES,
         aliases_of(tx, ids),
@@ -92,12 +90,6 @@ def read(tx: Tx, search: str = "", page: int = 0) -> Board:
         chats.find(tx, chats.SELECT.where(outside).order_by(c.knocked_at.desc()).limit(LISTED + 1)),
         _owed(tx),
     )
-
-
-def spending(tx: Tx) -> tuple[bool, int]:
-    """Whether the bot is paused, and today's tokens."""
-    row = tx.run(sa.select(*bot_state.c["paused", "spent_day", "spent_tokens"])).one()
-    return row.paused, row.spent_tokens if row.spent_day == day_of(tx.now) else 0
 
 
 def attention(tx: Tx, circle: str) -> Attention:
@@ -116,11 +108,11 @@ def aliases_of(tx: Tx, ids: list[str]) -> dict[str, list[str]]:
     return found
 
 
-def _matching(search: str) -> sa.ColumnElement[bool]:
-    if not (words := entries.clean(search).strip().lower()):
+def _matching(tx: Tx, search: str) -> sa.ColumnElement[bool]:
+    if not (words := entries.clean(search).strip()):
         return sa.true()
-    named = [sa.func.lower(sa.func.coalesce(each, "")).contains(words, autoescape=True) for each in (c.title, c.circle)]
-    return sa.or_(*named, c.id == search.strip(), c.id.in_(sa.select(a.chat).where(a.name == words.casefold())))
+    named = [searching.holds(tx, sa.func.coalesce(each, ""), words) for each in (c.title, c.circle)]
+    return sa.or_(*named, c.id == words, c.id.in_(sa.select(a.chat).where(a.name == words.casefold())))
 
 
 def _circle(tx: Tx, name: str, total: int, matches: sa.ColumnElement[bool]) -> CircleView:

@@ -50,6 +50,7 @@ SELECT = sa.select(*(c[name] for name in _OWN + _QUEUE))
 _ONE = SELECT.where(c.id == sa.bindparam("id"))
 _LOCK_ONE = _ONE.with_for_update()
 _LOCK_MANY = SELECT.where(c.id.in_(sa.bindparam("ids", expanding=True))).order_by(c.id).with_for_update()
+_FAMILY = SELECT.where(c.parent == sa.bindparam("id")).order_by(c.id).with_for_update()
 _SAVE = sa.update(focus_chats).where(c.id == sa.bindparam("chat_id"))
 
 
@@ -69,6 +70,16 @@ def lock(tx: Tx, ids: Iterable[str]) -> dict[str, Chat]:
     return {chat.id: chat for chat in find(tx, _LOCK_MANY, ids=list(ids))}
 
 
+def family(tx: Tx, group: str) -> list[Chat]:
+    """A group and its topics, locked."""
+    return find(tx, _FAMILY, id=group)
+
+
+def pending(tx: Tx, within: sa.ColumnElement[bool]) -> int:
+    """How many messages wait in these chats."""
+    return int(tx.run(sa.select(sa.func.sum(c.owner + c.addressed + c.chatter)).where(within)).scalar() or 0)
+
+
 def create(tx: Tx, chat_id: str, kind: ChatKind) -> Chat:
     """A new chat is not admitted, unless it is a topic of a group that is."""
     chat = Chat(chat_id, kind)
@@ -76,6 +87,7 @@ def create(tx: Tx, chat_id: str, kind: ChatKind) -> Chat:
         chat.circle, chat.admitted_by, chat.denied = group.circle, group.admitted_by, group.denied
         chat.owner_dm, queue = group.owner_dm, group.queue
         chat.queue = Queue(priority=queue.priority, context_only=queue.context_only, guest=queue.guest)
+        chat.queue.spent_day, chat.queue.spent_tokens = queue.spent_day, queue.spent_tokens
     tx.run(sa.insert(focus_chats), id=chat_id, parent=group_of(chat_id), kind=kind, title="")
     return chat
 

@@ -6,13 +6,13 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from heedful.focus.queue import Rank, day_of
-from heedful.focus.schedule import affordable, reach
-from heedful.inbox import asks, chats, circles, outbox
+from heedful.focus.messages import group_of
+from heedful.focus.queue import Rank
+from heedful.inbox import asks, budget, chats, circles, outbox
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
 from heedful.inbox.entries import clean
-from heedful.inbox.schema import bot_state, fixed, memories, messages, turns
+from heedful.inbox.schema import fixed, memories, messages, turns
 
 STRIKES = 4
 """A message is set aside when it has this many, and was alone in the turn that earned the last.
@@ -22,7 +22,7 @@ A model that fails at random deals strikes too, so two would not do."""
 Fault = Literal["none", "elsewhere", "messages"]
 """Why a turn is handed back. Any fault starts a back-off; one of the messages also gives them a strike."""
 
-m, t, b = messages.c, turns.c, bot_state.c
+m, t = messages.c, turns.c
 _SHOWN = sa.update(messages).where(m.state == fixed("shown"), m.turn == sa.bindparam("by"))
 _SETTLE = _SHOWN.values(state="settled").returning(m.chat, m.outcome)
 _HAND_BACK = _SHOWN.values(
@@ -32,14 +32,6 @@ _END = sa.update(turns).where(t.id == sa.bindparam("by")).returning(t.chat)
 _REMEMBER = sa.insert(memories)
 _FORGET = sa.delete(memories).where(memories.c.circle == sa.bindparam("name"))
 _RECALL = sa.select(memories.c.entry).where(memories.c.circle == sa.bindparam("name")).order_by(memories.c.id)
-_SPEND = (
-    sa.update(bot_state)
-    .values(
-        spent_tokens=sa.case((b.spent_day == sa.bindparam("day"), b.spent_tokens), else_=0) + sa.bindparam("tokens"),
-        spent_day=sa.bindparam("day"),
-    )
-    .returning(b.spent_tokens)
-)
 
 
 @dataclass(slots=True)
@@ -74,15 +66,16 @@ def settle(
     if memory:
         tx.connection.execute(_REMEMBER, [{"circle": circle, "entry": clean(entry)} for entry in memory])
     circles.update(tx, circle, turn=None, last_turn=turn, oriented_at=oriented_at)
-    _spend(tx, cost)
+    budget.charge(tx, cost.tokens)
 
 
 def hand_back(tx: Tx, circle: str, turn: int, reason: str, fault: Fault = "none", cost: Cost | None = None) -> None:
     """Does nothing if the turn is already over."""
     if circles.get(tx, circle).turn != turn:
         return
+    cost = cost or Cost()
     shown = tx.run(_HAND_BACK, by=turn, strike=int(fault == "messages")).all()
-    touched = _end(tx, turn, clean(reason), cost or Cost(), {row.chat for row in shown})
+    touched = _end(tx, turn, clean(reason), cost, {row.chat for row in shown})
     culprit = shown[0] if fault == "messages" and len(shown) == 1 and shown[0].strikes >= STRIKES else None
     if culprit:
         tx.run(sa.update(messages).where(m.seq == culprit.seq).values(state="aside"))
@@ -101,7 +94,7 @@ def hand_back(tx: Tx, circle: str, turn: int, reason: str, fault: Fault = "none"
             chat.queue.failed(tx.now, outage=fault == "elsewhere")
     chats.save(tx, *touched.values())
     circles.update(tx, circle, turn=None)
-    _spend(tx, cost or Cost())
+    budget.charge(tx, cost.tokens)
 
 
 def recover(tx: Tx, hosts: Sequence[int] | None = None) -> None:
@@ -115,28 +108,9 @@ def _end(tx: Tx, turn: int, ending: str, cost: Cost, shown: set[str]) -> dict[st
     """Close the turn's row, and charge its cost to the chats that it was for."""
     ended = tx.run(_END, by=turn, ended_at=tx.now, ending=ending, model_calls=cost.model_calls, tokens=cost.tokens)
     started_for = ended.scalar_one()
-    touched = chats.lock(tx, shown or {started_for})
+    ids = shown or {started_for}
+    locked = chats.lock(tx, ids | set(map(group_of, ids)))
+    touched = {chat.id: chat for chat in locked.values() if chat.id in ids}
+    budget.charge_shares(tx, touched, locked, cost.tokens)
     tx.changed.add("slots")
-    if not cost.tokens:
-        return touched
-
-    for chat in touched.values():
-        before = reach(chat.queue, tx.now, tx.policy)
-        chat.queue.spend(cost.tokens // len(touched), tx.now)
-        if before > reach(chat.queue, tx.now, tx.policy) == Rank.OWNER and not (chat.queue.guest or chat.owner_dm):
-            outbox.tell_owners(tx, f"{chat.label} has spent its share of today's tokens. {_UNTIL_MIDNIGHT}")
     return touched
-
-
-def _spend(tx: Tx, cost: Cost) -> None:
-    """Charge the daily budget. Every host waits for that one row, so this comes last."""
-    if not cost.tokens:
-        return
-    spent = tx.run(_SPEND, day=day_of(tx.now), tokens=cost.tokens).scalar_one()
-    budget = tx.policy.daily_tokens
-    if (limit := affordable(spent, budget)) < affordable(spent - cost.tokens, budget):
-        held = "I now answer only owners" if limit is Rank.OWNER else "I have stopped reading chatter"
-        outbox.tell_owners(tx, f"{spent:,} of today's {budget:,} tokens are spent, so {held}. {_UNTIL_MIDNIGHT}")
-
-
-_UNTIL_MIDNIGHT = "Messages queue until midnight UTC, or until you raise daily_tokens."

@@ -4,12 +4,11 @@ import sqlalchemy as sa
 
 from heedful.errors import HeedfulError
 from heedful.focus.queue import Rank
-from heedful.inbox import chats, circles, reading
+from heedful.inbox import budget, chats, circles, reading, starts
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
 from heedful.inbox.reading import Listed
-from heedful.inbox.schema import bot_state, fixed, focus_chats, messages, turns
-from heedful.inbox.showing import Sitting
+from heedful.inbox.schema import fixed, focus_chats, messages
 from heedful.inbox.starts import Started
 
 c, m = focus_chats.c, messages.c
@@ -23,10 +22,7 @@ def start(tx: Tx, name: str) -> Started | None:
     chat = circle.focus or tx.run(sa.select(c.id).where(c.circle == name).limit(1)).scalar()
     if chat is None:
         raise HeedfulError("this circle holds no chat")
-    inserted = tx.run(sa.insert(turns), circle=name, chat=chat, host=tx.host, started_at=tx.now, waited_s=0)
-    assert inserted.inserted_primary_key is not None
-    limit = Rank.OWNER if _paused(tx) else Rank.CHATTER
-    turn = Sitting(inserted.inserted_primary_key[0], name, tx.now, limit)
+    turn = starts.record(tx, name, chat, _limit(tx))
     circles.update(tx, name, turn=turn.id)
     return Started(turn, circle, chat, [])
 
@@ -37,11 +33,12 @@ def has_shown(tx: Tx, turn: int) -> bool:
 
 def left_undone(tx: Tx, name: str) -> tuple[list[Chat], list[Listed]]:
     """What a mind that stopped now would leave: the chats that wait, the focus among them, and those owed an answer."""
-    last = Rank.OWNER if _paused(tx) else Rank.CHATTER
-    waiting = chats.SELECT.where(c.circle == name, c.rank <= int(last)).order_by(c.rank, c.place).limit(reading.LISTED)
+    waiting = chats.SELECT.where(c.circle == name, c.rank <= int(_limit(tx))).order_by(c.rank, c.place)
     owed = [listed for listed in reading.queued(tx, name, sight=False).chats if listed.open_asks]
-    return chats.find(tx, waiting), owed
+    return chats.find(tx, waiting.limit(reading.LISTED)), owed
 
 
-def _paused(tx: Tx) -> bool:
-    return bool(tx.run(sa.select(bot_state.c.paused)).scalar())
+def _limit(tx: Tx) -> Rank:
+    """Such a mind pays for its own tokens, so only a pause holds it."""
+    paused, _ = budget.standing(tx)
+    return Rank.OWNER if paused else Rank.CHATTER

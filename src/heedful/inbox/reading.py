@@ -1,12 +1,10 @@
-"""Looking without marking: queues, recent messages and search, always from inside one circle."""
+"""Looking without marking: queues and recent messages, always from inside one circle."""
 
-import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from heedful.errors import HeedfulError
 from heedful.focus.pages import Ask, Entry, Said, fit
 from heedful.inbox import asks, chats, circles, entries
 from heedful.inbox.chats import Chat
@@ -16,13 +14,12 @@ from heedful.inbox.schema import aliases, fixed, focus_chats, messages, outbox
 LISTED = 30
 CONTEXT_MESSAGES = 8
 CONTEXT_BYTES = 4_000
-FOUND = 20
 
 c, m, o = focus_chats.c, messages.c, outbox.c
-_READABLE = entries.SELECT.where(m.state != "aside")
-_RECENT = _READABLE.where(m.chat == sa.bindparam("chat")).order_by(m.seq.desc()).limit(sa.bindparam("count"))
-_SAID = sa.select(o.chat, o.text, o.queued_at).where(o.turn.is_not(None), o.state != "refused", o.form != "reaction")
-_RECENT_SAID = _SAID.where(o.chat == sa.bindparam("chat")).order_by(o.id.desc()).limit(sa.bindparam("count"))
+READABLE = entries.SELECT.where(m.state != "aside")
+_RECENT = READABLE.where(m.chat == sa.bindparam("chat")).order_by(m.seq.desc()).limit(sa.bindparam("count"))
+SAID = sa.select(o.chat, o.text, o.queued_at).where(o.turn.is_not(None), o.state != "refused", o.form != "reaction")
+_RECENT_SAID = SAID.where(o.chat == sa.bindparam("chat")).order_by(o.id.desc()).limit(sa.bindparam("count"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,33 +114,3 @@ def context(tx: Tx, chat: str, since: float, without: Collection[int]) -> list[E
     recent = entries.find(tx, _RECENT, chat=chat, count=2 * tx.policy.page_messages)
     read = [e for e in recent if e.state == "settled" and e.arrived_at > since and e.seq not in without]
     return _with_replies(tx, chat, fit(read, CONTEXT_MESSAGES, CONTEXT_BYTES), CONTEXT_BYTES)
-
-
-def search(tx: Tx, circle: str, query: str, target: str | None) -> list[Entry | Said]:
-    """The latest messages and replies that hold every word, in any case."""
-    words = entries.clean(query).lower().split()
-    if not 0 < len(words) <= 10:
-        raise HeedfulError("search for 1 to 10 words")
-    within = sa.select(c.id).where(c.circle == circle)
-    if target is not None:
-        within = within.where(c.id == circles.resolve(tx, circle, target, lock=False).id)
-
-    def holds(column: sa.ColumnElement[str]) -> list[sa.ColumnElement[bool]]:
-        if tx.connection.dialect.name == "postgresql":
-            # What its lower() knows depends on the database's locale.
-            return [column.regexp_match("".join(map(_either_case, word))) for word in words]
-        return [sa.func.lower(column).contains(word, autoescape=True) for word in words]
-
-    heard = _READABLE.where(m.chat.in_(within), *holds(m.text)).order_by(m.seq.desc()).limit(FOUND)
-    said = _SAID.where(o.chat.in_(within), *holds(o.text)).order_by(o.id.desc()).limit(FOUND // 4)
-    found = fit(entries.find(tx, heard), FOUND, tx.policy.page_bytes // 2)
-    return [*found, *(Said(row.chat, _shorten(row.text), row.queued_at) for row in tx.run(said))]
-
-
-def _either_case(letter: str) -> str:
-    capital = letter.upper()
-    return f"[{letter}{capital}]" if capital != letter and len(capital) == 1 else re.escape(letter)
-
-
-def _shorten(text: str, most: int = 1_000) -> str:
-    return text if len(text) <= most else f"{text[:most]} [{len(text) - most} more characters]"

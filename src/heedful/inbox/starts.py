@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from heedful.focus.pages import Page
 from heedful.focus.queue import Rank, day_of
 from heedful.focus.schedule import affordable, choose, plan
-from heedful.inbox import asks, chats, circles, mutes, showing
+from heedful.inbox import asks, budget, chats, circles, mutes, showing
 from heedful.inbox.chats import Chat
 from heedful.inbox.circles import Circle
 from heedful.inbox.database import Tx
@@ -21,7 +21,7 @@ CONTESTED_S = 0.1
 """How soon to look again at a circle that another host had locked."""
 
 c, s = focus_chats.c, focus_state.c
-_START = sa.insert(turns)
+_START = sa.insert(turns).returning(turns.c.id)
 _TAKE = circles.SELECT.where(s.turn.is_(None)).with_for_update(skip_locked=True)
 _STILL_DUE = chats.SELECT.where(
     c.id == sa.bindparam("id"), c.rank <= sa.bindparam("rank"), c.due_at <= sa.bindparam("now")
@@ -67,7 +67,8 @@ def _survey(one_circle: bool, skipping: bool) -> sa.Select[*tuple[object, ...]]:
         return sa.select(sa.func.min(column)).where(column.is_not(None), *where).scalar_subquery()
 
     return sa.select(
-        *bot_state.c["paused", "spent_day", "spent_tokens"],
+        bot_state.c.paused,
+        budget.SPENT.label("spent"),
         best(Rank.OWNER, now).label("owner"),
         best(Rank.ADDRESSED, now).label("addressed"),
         best(Rank.ADDRESSED, sa.bindparam("soon", type_=sa.Double)).label("debouncing"),
@@ -83,7 +84,8 @@ def start(
 ) -> Outlook:
     """Start the turn that is next, if one is due. `room_for` is the last rank that may start one."""
     survey = _survey(circle is not None, bool(skipped))
-    row = tx.run(survey, now=tx.now, soon=tx.now + tx.policy.debounce_s, circle=circle, skipped=skipped).one()
+    soon = tx.now + tx.policy.debounce_s
+    row = tx.run(survey, now=tx.now, soon=soon, day=day_of(tx.now), circle=circle, skipped=skipped).one()
     timers = [at for at in row[-5:] if at is not None]
     look_again_at = min(timers, default=float("inf"))
     if look_again_at <= tx.now:
@@ -93,8 +95,7 @@ def start(
     if skipped:
         look_again_at = min(look_again_at, tx.now + CONTESTED_S)
 
-    spent = row.spent_tokens if row.spent_day == day_of(tx.now) else 0
-    limit = Rank.OWNER if row.paused else affordable(spent, tx.policy.daily_tokens)
+    limit = Rank.OWNER if row.paused else affordable(row.spent, tx.policy.daily_tokens)
     room_for = min(room_for, limit)
     ask_id = row.owner or (row.addressed or row.debouncing if room_for >= Rank.ADDRESSED else None)
     chatter_id = row.chatter if room_for >= Rank.CHATTER else None
@@ -126,10 +127,7 @@ def _begin(tx: Tx, seen: Chat, rank: Rank, limit: Rank) -> Started | None:
         return None
     chat, queue = found[0], found[0].queue
     since = queue.addressed_since if queue.owner or queue.addressed else queue.chatter_since
-    values = {"circle": circle.circle, "chat": chat.id, "host": tx.host, "started_at": tx.now}
-    inserted = tx.run(_START, **values, waited_s=max(0.0, tx.now - since)).inserted_primary_key
-    assert inserted is not None
-    turn = Sitting(inserted[0], circle.circle, tx.now, limit)
+    turn = record(tx, circle.circle, chat.id, limit, waited_s=max(0.0, tx.now - since))
 
     if sees_all:
         pages = [showing.show(tx, turn, chat)] if queue.failures else list(showing.show_all(tx, turn))
@@ -141,6 +139,12 @@ def _begin(tx: Tx, seen: Chat, rank: Rank, limit: Rank) -> Started | None:
         pages = [showing.show(tx, turn, chat, bypass=True)]
     circles.update(tx, circle.circle, turn=turn.id, focus=circle.focus)
     return Started(turn, circle, chat.id, [page for page in pages if page])
+
+
+def record(tx: Tx, circle: str, chat: str, limit: Rank, waited_s: float = 0) -> Sitting:
+    """Give a new turn its row."""
+    made = tx.run(_START, circle=circle, chat=chat, host=tx.host, started_at=tx.now, waited_s=waited_s)
+    return Sitting(made.scalar_one(), circle, tx.now, limit)
 
 
 def replan(tx: Tx) -> None:

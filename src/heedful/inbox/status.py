@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from heedful.focus.queue import day_of
-from heedful.inbox import chats
+from heedful.inbox import budget, chats
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
-from heedful.inbox.schema import bot_state, fixed, focus_chats, focus_state, messages, outbox, turns
+from heedful.inbox.schema import fixed, focus_chats, focus_state, messages, outbox, turns
 
 LISTED = 15
 
@@ -55,21 +54,21 @@ def read(tx: Tx, circle: str | None) -> Status:
     admitted, waiting = some(c.served_at.desc(), within), some(c.rank, within, c.rank.is_not(None))
     listed = [chat.id for chat in admitted.chats + waiting.chats]
     running = sa.select(s.circle).where(s.turn.is_not(None), s.circle == circle if circle else sa.true())
-    bot = tx.run(sa.select(bot_state)).one()
+    paused, spent = budget.standing(tx)
     ending = tx.run(sa.select(turns.c.ending).where(turns.c.ended_at.is_not(None)).order_by(turns.c.id.desc()).limit(1))
     last = ending.scalar()
     return Status(
         tx.now,
-        bot.paused,
+        paused,
         admitted,
         list(tx.run(sa.select(s.focus).where(s.focus.in_(listed))).scalars()),
         list(tx.run(running).scalars()),
         waiting,
         some(c.muted_until, within, c.muted_until.is_not(None)),
-        int(tx.run(sa.select(sa.func.sum(c.owner + c.addressed + c.chatter)).where(within)).scalar() or 0),
+        chats.pending(tx, within),
         count(messages.c.chat, messages.c.outcome == fixed("open")),
         count(o.chat, o.state == fixed("queued")),
         None if circle else some(c.knocked_at.desc(), c.knocked_at.is_not(None)),
-        None if circle else bot.spent_tokens if bot.spent_day == day_of(tx.now) else 0,
+        None if circle else spent,
         None if circle or last == "settled" else last,
     )

@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 from heedful.errors import HeedfulError
 from heedful.focus.messages import Message, Reply
 from heedful.focus.pages import Entry, Page, Said
-from heedful.inbox import acts, asks, circles, endings, mutes, reading, showing
+from heedful.inbox import acts, asks, circles, endings, mutes, reading, searching, showing
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Database, Tx
 from heedful.inbox.endings import Cost, Fault
@@ -64,7 +64,7 @@ class Turn:
         return await self._read(lambda tx: reading.peek(tx, self.circle, chat, count))
 
     async def search(self, query: str, chat: str | None = None) -> list[Entry | Said]:
-        return await self._read(lambda tx: reading.search(tx, self.circle, query, chat))
+        return await self._read(lambda tx: searching.search(tx, self.circle, query, chat))
 
     async def queued(self, *, sight: bool = True) -> Listing:
         """`sight` includes the chats that an owner's circle oversees."""
