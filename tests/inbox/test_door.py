@@ -3,7 +3,8 @@
 import pytest
 
 from heedful.bot.access import Door
-from heedful.bot.brief import Stage, TurnBrief
+from heedful.bot.app import Bot
+from heedful.bot.brief import TurnBrief
 from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
 from heedful.inbox import admission, knocks
@@ -53,12 +54,14 @@ async def test_an_event_that_always_fails_holds_up_nothing_behind_it(inbox, door
     assert "could not carry out" in (await answers(inbox))[0]
 
 
-@pytest.mark.parametrize("listed_as", ["other", "moved"])
+@pytest.mark.parametrize("listed_as", ["-1", "-2"])
 async def test_a_private_chat_that_moved_has_its_servers_under_either_id(inbox, door, listed_as):
-    await door.receive([Moved("other", "moved"), ask("moved")])
-    servers = {"notes": McpServer("notes-server")}
-    stage = Stage(inbox.database, "", servers={admission.PRIVATE + listed_as: servers})
-    assert TurnBrief(await turn_after(inbox), stage).servers == servers
+    await inbox.admit("-1")
+    await door.receive([Moved("-1", "-2"), ask("-2")])
+    settings = Settings(telegram={"chats": [listed_as]}, mcp={listed_as: {"notes": {"command": "notes-server"}}})
+    bot = Bot(settings, inbox, [], None)
+    await bot.connect()
+    assert TurnBrief(await turn_after(inbox), bot.stage).servers == {"notes": McpServer("notes-server")}
 
 
 async def test_an_owners_dm_cannot_be_denied_through_one_of_its_topics(inbox, door):

@@ -1,11 +1,9 @@
 """The door: what becomes of each event that a transport brings."""
 
-import asyncio
 import logging
 import re
 import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 
 from heedful.bot import admitting
 from heedful.bot.commands import COMMANDS, Commands
@@ -13,13 +11,14 @@ from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
 from heedful.focus.messages import Message
 from heedful.inbox import admission, intake, knocks, outbox
-from heedful.inbox.database import Tx, Unavailable
+from heedful.inbox.database import Tx, Unavailable, wait
 from heedful.inbox.inbox import Inbox
 from heedful.transports import Command, Event, Joined, Moved, Pressed, Transport
 
 log = logging.getLogger(__name__)
 
 KNOCKS_EVERY_S = 600
+"""For those that the hourly limit held back."""
 CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 
 
@@ -35,7 +34,7 @@ class Door:
         self._code = "".join(secrets.choice(CODE_LETTERS) for _ in range(10))
 
     async def run(self) -> None:
-        """Say what the person at the terminal must know, then see to knocks that had to wait."""
+        """Say what the person at the terminal must know, then see to knocks as they come."""
         if not self._db.owners and (user := await self._db.insist(outbox.claimant)):
             self._db.owners = frozenset([user])  # Claimed through another host.
         if not self._db.owners:
@@ -43,9 +42,9 @@ class Door:
         if not self._rules.hears_chatter:
             log.warning(admitting.PRIVACY_MODE)
         while True:
-            with suppress(Unavailable):
-                await self._answer_knocks()
-            await asyncio.sleep(KNOCKS_EVERY_S)
+            knocked = self._db.watch("knocks")
+            await self._db.insist(admitting.answer_knocks, self._rules)
+            await wait(knocked, KNOCKS_EVERY_S)
 
     async def receive(self, events: Sequence[Event]) -> None:
         """Runs of plain messages are saved in one commit. Anything else takes effect in its place between them."""
@@ -67,7 +66,6 @@ class Door:
                 log.warning(problem)
                 await self._db.write(outbox.tell_owners, problem)
         await self._save(batch)
-        await self._answer_knocks()
 
     async def _save(self, batch: list[Message]) -> None:
         if batch:
@@ -96,10 +94,6 @@ class Door:
         if self._db.owners or message.chat != message.sender or message.from_bot or message.forwarded_from is not None:
             return False
         return any(secrets.compare_digest(word, self._code) for word in re.findall("[A-Z0-9]+", message.text.upper()))
-
-    async def _answer_knocks(self) -> None:
-        if await self._db.read(knocks.untold):
-            await self._db.write(admitting.answer_knocks, self._rules)
 
 
 def _welcome(tx: Tx, user: str) -> None:

@@ -35,8 +35,9 @@ class Rules:
 
 def answer_knocks(tx: Tx, rules: Rules) -> None:
     """Let guests in, and ask about the rest. Past the hourly limit a knock waits, and `/status` lists it."""
-    room = QUESTIONS_AN_HOUR - knocks.asked_since(tx, tx.now - 3600) if tx.owners else 0
-    for group, chat in {group_of(chat.id): chat for chat in knocks.untold(tx)}.items():
+    untold = {group_of(chat.id): chat for chat in knocks.untold(tx)}
+    room = QUESTIONS_AN_HOUR - knocks.asked_since(tx, tx.now - 3600) if untold and tx.owners else 0
+    for group, chat in untold.items():
         if rules.open_dms and chat.kind == "dm":
             admission.admit(tx, chat.id, None, "dm", "open")
         elif room > 0:

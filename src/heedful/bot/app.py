@@ -1,9 +1,10 @@
 """The parts of the bot, put together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from heedful.bot import prompts
 from heedful.bot.access import Door, follow_settings
@@ -11,11 +12,14 @@ from heedful.bot.brief import Stage
 from heedful.bot.engine import Engine
 from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
-from heedful.inbox import outbox
-from heedful.inbox.database import Unavailable, outwait, wait
+from heedful.inbox import chats, outbox
+from heedful.inbox.admission import PRIVATE
+from heedful.inbox.database import Tx, Unavailable, outwait, wait
 from heedful.inbox.inbox import LOOK_EVERY_S, Inbox
 from heedful.minds import Mind
 from heedful.transports import Transport
+
+T = TypeVar("T")
 
 FLUSH_S = 2
 EXTERNAL = "external"
@@ -52,7 +56,8 @@ class Bot:
         for transport in self.transports:
             await transport.open()
         system = prompts.system(self.settings.persona, self.name, self.settings.policy)
-        self.stage = Stage(self.inbox.database, system, self.transports, self.settings.servers)
+        servers = await self.inbox.database.insist(_by_circle, self.settings.servers)
+        self.stage = Stage(self.inbox.database, system, self.transports, servers)
         self.connected.set()
 
     async def run(self) -> None:
@@ -92,6 +97,16 @@ class Bot:
                         tasks.create_task(transport.listen(self.door.receive))
             except Unavailable as error:
                 await outwait(error, 1)
+
+
+def _by_circle(tx: Tx, given: Mapping[str, T]) -> dict[str, T]:
+    """A private circle is named after its chat's first id, and the settings may give one that it has moved to."""
+
+    def circle(name: str) -> str:
+        chat = chats.get(tx, name.removeprefix(PRIVATE), lock=False) if name.startswith(PRIVATE) else None
+        return chat.circle if chat and chat.circle and chat.circle.startswith(PRIVATE) else name
+
+    return {circle(name): each for name, each in given.items()}
 
 
 @asynccontextmanager

@@ -8,11 +8,9 @@ from heedful.bot import prompts, tools
 from heedful.bot.delivery import deliver
 from heedful.errors import HeedfulError
 from heedful.focus import markup
-from heedful.focus.messages import group_of
 from heedful.focus.pages import Page
 from heedful.focus.steering import Guard, Stop, Wake
 from heedful.inbox.acts import REPLY_CHARACTERS
-from heedful.inbox.admission import PRIVATE
 from heedful.inbox.circles import TurnLost
 from heedful.inbox.database import Database, Unavailable, wait
 from heedful.inbox.turn import Turn
@@ -37,9 +35,7 @@ class TurnBrief:
         self.circle, self.turn, self.last_turn = turn.circle, turn.id, turn.last_turn
         self.system = stage.system
         self.tools: Sequence[Tool] = tools.TOOLS
-        # A private circle is named after its chat's first id, and the settings may give the one that it has moved to.
-        renamed = PRIVATE + group_of(turn.chat) if turn.circle.startswith(PRIVATE) else turn.circle
-        self.servers = stage.servers.get(turn.circle) or stage.servers.get(renamed, {})
+        self.servers = stage.servers.get(turn.circle, {})
         self.now = stage.database.clock
         self.held = turn
         self._stage, self._progress = stage, progress

@@ -23,6 +23,8 @@ OUTAGE_AFTER = 5
 """Failures in a row anywhere."""
 LONGEST_REST_S = 3600
 TYPING_EVERY_S = 4.5
+GIVE_WAY_S = 0.02
+"""The model's request goes before the typing indicator."""
 TIDY_EVERY_S = 10
 
 
@@ -109,6 +111,7 @@ class Engine:
                 task.cancel()
 
     async def _type(self, chat: str) -> None:
+        await asyncio.sleep(GIVE_WAY_S)
         while transport := carrier(self.stage.transports, chat):
             await transport.typing(chat)
             await asyncio.sleep(TYPING_EVERY_S)

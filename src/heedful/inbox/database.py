@@ -27,7 +27,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 Clock = Callable[[], float]
-Topic = Literal["slots", "messages", "outbox", "anything"]
+Topic = Literal["slots", "messages", "outbox", "knocks", "anything"]
 
 
 class Unavailable(HeedfulError):

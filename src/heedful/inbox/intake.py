@@ -43,6 +43,7 @@ def _add(tx: Tx, batch: Sequence[Message]) -> int:
         chat.kind, chat.title = message.kind, entries.clean(message.title) or chat.title
         if chat.circle is None:
             chat.knocked_at = chat.knocked_at or tx.now
+            tx.changed.add("knocks")
         from_owner = message.sender in tx.owners
         if not from_owner and _is_full(chat, message):
             continue
@@ -111,6 +112,7 @@ def knock(tx: Tx, chat_id: str, kind: ChatKind, title: str) -> None:
     chat.title = entries.clean(title) or chat.title
     if chat.circle is None and not chat.denied:
         chat.knocked_at = chat.knocked_at or tx.now
+        tx.changed.add("knocks")
     chats.save(tx, chat)
     _evict_knocks(tx)
 

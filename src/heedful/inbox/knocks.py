@@ -21,6 +21,7 @@ def claim(tx: Tx, user: str) -> None:
     tx.run(sa.update(bot_state).values(claimed_by=user))
     tx.owners = frozenset([user])
     admission.admit(tx, user, None, "dm", "settings")
+    tx.changed.add("knocks")  # There is someone to ask now.
 
 
 def follow(tx: Tx, listed: Mapping[str, Listing], tuned: Mapping[str, Tuning], open_dms: bool) -> frozenset[str]:
