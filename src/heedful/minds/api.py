@@ -4,12 +4,9 @@ It uses Pydantic AI's models and not its agent, because the loop is short and th
 """
 
 import logging
-import os
 import re
-import sys
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
-from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 from pydantic_ai import exceptions
@@ -25,13 +22,13 @@ from pydantic_ai.messages import (
     ToolReturnPart,
     UserPromptPart,
 )
-from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from heedful.errors import HeedfulError
 from heedful.minds import Brief, Memory, MindError, Prompt, ToolResult
 from heedful.minds._api_history import MARK, MAX_CHARS, Copies, Turn, entry, halved, trimmed
+from heedful.minds._api_models import api_model
 from heedful.minds._failures import refused, unreachable
 from heedful.minds._stored import is_current, own
 from heedful.minds._toolbox import Servers, Toolbox, failed
@@ -40,60 +37,8 @@ log = logging.getLogger(__name__)
 
 # The engine retries, because it can keep the messages pending meanwhile.
 SETTINGS = ModelSettings(cache=True, max_retries=0)
-_PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-length", "content-type", "user-agent"}
 # Pydantic AI knows how the big providers say it. Local servers each have their own words.
 _TOO_LONG = re.compile(r"context[ _](length|size|window)", re.IGNORECASE)
-
-
-def api_model(name: str, base_url: str | None = None) -> Model:
-    """The Pydantic AI model of this name or, with `base_url`, the model of this name on a Chat Completions server."""
-    if base_url is not None:
-        return _served_model(name, base_url)
-    if name.startswith("claude-agent:"):
-        raise HeedfulError(f'For Claude Code, name the model "claude-code", not "{name}".')
-    try:
-        return infer_model(name)
-    except ImportError as error:
-        extra = re.search(r"pydantic-ai-slim\[[\w,-]+\]", str(error))
-        how = f"Add it with: {sys.executable} -m pip install '{extra[0]}'" if extra else str(error)
-        raise HeedfulError(f'The model "{name}" needs a library that is not installed. {how}') from None
-    except Exception as error:  # Each provider's own client has its own error for a missing setting.
-        said = " ".join(str(error).split())
-        if said.startswith("Unknown model"):
-            hint = 'A name is "claude-code" or PROVIDER:MODEL; a model on your own server also needs base_url.'
-            raise HeedfulError(f"{said if said.endswith('?') else said + '.'} {hint}") from None
-        if variable := re.search(r"`(\w+)` environment variable", said):
-            raise HeedfulError(f'The model "{name}" needs {variable[1]} to be set.') from None
-        raise HeedfulError(f'The model "{name}" cannot be used: {said}') from None
-
-
-def _served_model(name: str, base_url: str) -> Model:
-    import httpx2
-    from openai import AsyncOpenAI
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-
-    try:
-        address = urlsplit(base_url)
-        usable = address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        raise HeedfulError('The model\'s base_url must be a URL such as "http://127.0.0.1:11434/v1".')
-    if address.username or address.password:
-        raise HeedfulError("The model's base_url cannot hold a password. Put the key in HEEDFUL_MODEL_API_KEY.")
-    key = os.environ.get("HEEDFUL_MODEL_API_KEY", "").strip()
-
-    async def own_headers_only(request: httpx2.Request) -> None:
-        """OpenAI's client adds a key, ids and headers from OPENAI_* variables, which were meant for another server."""
-        for header in set(request.headers) - _PLAIN_HEADERS:
-            del request.headers[header]
-        if key:
-            request.headers["authorization"] = f"Bearer {key}"
-
-    http = httpx2.AsyncClient(event_hooks={"request": [own_headers_only]})
-    client = AsyncOpenAI(base_url=base_url, api_key="unused", http_client=http, max_retries=0)
-    return OpenAIChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client))
 
 
 class ApiMind:
