@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -52,6 +53,7 @@ def test_lines_are_read_however_they_were_saved(load):
         ([ROW | {"at": 1709542860000}], "milliseconds"),
         ([ROW, ROW | {"at": "2024-03-04T09:00:00"}], "line 2: some times have a zone"),
         ([ROW, ROW | {"kind": "dm"}], "line 2: chat 'a' is a dm here"),
+        ([ROW, ROW | {"chat": "A"}], "line 2: chat 'A' is spelt 'a' above"),
         ([ROW | {"kind": "private"}], 'must be "group" or "dm"'),
         ([ROW | {"adressed": True}], "did you mean 'addressed'"),
         ([ROW | {"text": "x" * 20_001}], "20,000 characters"),
@@ -63,6 +65,13 @@ def test_lines_are_read_however_they_were_saved(load):
 def test_a_bad_trace_is_refused_with_the_cause(load, content, cause):
     with pytest.raises(HeedfulError, match=cause):
         load(content)
+
+
+def test_an_accent_typed_either_way_names_one_chat(load):
+    found = load(
+        [ROW | {"chat": "caf\u00e9"}, ROW | {"chat": "cafe\u0301 ", "id": 2, "reply_to": " 1"}], chats=["CAFÉ"]
+    )
+    assert [(message.chat, message.reply_to) for message in found.messages] == [("1", None), ("1", "0")]
 
 
 def test_a_trace_past_the_limit_can_be_narrowed(load, monkeypatch):
@@ -148,6 +157,28 @@ def test_an_unknown_or_ambiguous_bot_is_refused(load):
         load(GROUP, bot=["@tidybot"])
     with pytest.raises(HeedfulError, match="give one id: 11, 22"):
         load(chat("private_group", 1, said(1, FRIEND, "a"), said(2, ME, "b") | {"from": "Friend"}), bot=["Friend"])
+
+
+@pytest.mark.parametrize("edit", [str.upper, str.title, " {} ".format])
+def test_an_export_whose_types_and_ids_were_retyped_reads_the_same(load, edit):
+    retyped = re.sub(r'("(?:type|from_id)": ")(\w+)', lambda found: found[1] + edit(found[2]), json.dumps(ACCOUNT))
+    assert load(retyped) == load(ACCOUNT)
+
+
+def test_whatever_an_export_loses_is_counted(load):
+    group = chat("private_group", 1, said(1, FRIEND, "a"), said(2, FRIEND, "b", type="mesage"))
+    found = load({"chats": {"list": [group, group | {"type": "group"}]}, "left_chats": {"list": [group]}})
+    for note in ("1 of 3 chats", """1 chat whose "type" is 'group'""", """1 message whose "type" is 'mesage'"""):
+        assert f"Left out {note}" in " ".join(found.notes)
+    with pytest.raises(HeedfulError, match=r"""no message to replay.*"type" is ''; a replay takes: bot_chat"""):
+        load({"messages": group["messages"]})
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_an_export_in_another_encoding_is_refused_for_that(load, encoding):
+    export = json.dumps(chat("private_group", 1, said(1, FRIEND, "café")), ensure_ascii=False)
+    with pytest.raises(HeedfulError, match="save it as UTF-8"):
+        load(export.encode(encoding), bot=["Friend"])
 
 
 def test_each_forum_topic_is_a_chat(load):

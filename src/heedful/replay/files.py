@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from difflib import get_close_matches
@@ -14,7 +15,7 @@ import msgspec
 from heedful.errors import HeedfulError
 from heedful.focus.messages import MESSAGE_CHARACTERS, ChatKind
 from heedful.replay import telegram
-from heedful.replay.trace import LAST_AT, Line, Trace, assemble
+from heedful.replay.trace import LAST_AT, Line, Trace, assemble, folded
 
 FILE_BYTES = 1_000_000_000
 NAME_CHARACTERS = 500
@@ -42,6 +43,7 @@ def load(path: Path, *, bot: Sequence[str] = (), chats: Sequence[str] = (), days
             if path.stat().st_size > FILE_BYTES or len(data := file.read(FILE_BYTES + 1)) > FILE_BYTES:
                 raise HeedfulError(f"a trace may hold {FILE_BYTES // 10**6:,} MB; export fewer chats or days")
         data = data.removeprefix(codecs.BOM_UTF8)
+        data.decode()  # First, so that a wrong encoding is not mistaken for anything else.
         if data.lstrip()[:1] == b"<":
             raise HeedfulError("this is HTML; in Telegram Desktop, export with the format set to JSON")
         if _EXPORT.search(data):
@@ -62,6 +64,7 @@ def load(path: Path, *, bot: Sequence[str] = (), chats: Sequence[str] = (), days
 def _lines(text: str) -> Iterator[Line]:
     seen: set[_Row] = set()
     kinds: dict[str, ChatKind] = {}
+    spellings: dict[str, str] = {}
     zones: set[bool] = set()
     for number, written in enumerate(re.split(r"\r\n?|\n", text), 1):
         if not written.strip():
@@ -69,7 +72,9 @@ def _lines(text: str) -> Iterator[Line]:
         try:
             row = _row(written)
             at, zoned = _time(row.at)
-            chat, sender = str(row.chat).strip(), str(row.sender)
+            chat, sender = _name(row.chat), _name(row.sender)
+            if (first := spellings.setdefault(folded(chat), chat)) != chat:
+                raise ValueError(f"chat {chat!r} is spelt {first!r} above; spell one chat alike, and two apart")
             kind = row.kind or kinds.get(chat, "group")
             zones.add(zoned)
             if len(zones) > 1:
@@ -81,8 +86,12 @@ def _lines(text: str) -> Iterator[Line]:
         # The inbox, too, takes a message that is delivered twice only once.
         if row.id is None or row not in seen:
             seen.add(row)
-            id, reply_to = (None if each is None else str(each) for each in (row.id, row.reply_to))
+            id, reply_to = (None if each is None else _name(each) for each in (row.id, row.reply_to))
             yield Line(at, chat, chat, kind, id, sender, sender, row.text, bool(row.addressed), reply_to)
+
+
+def _name(given: str | int) -> str:
+    return unicodedata.normalize("NFC", str(given).strip())
 
 
 def _row(written: str) -> _Row:
@@ -92,7 +101,7 @@ def _row(written: str) -> _Row:
         raise ValueError(f"{error}. A trace has one JSON object a line, or is a Telegram result.json") from None
     _refuse_misspelt(frozenset(fields))
     if isinstance(kind := fields.get("kind"), str):
-        fields["kind"] = kind.strip().lower()
+        fields["kind"] = folded(kind)
         if fields["kind"] not in get_args(ChatKind):
             raise ValueError(f'"kind" is {kind[:40]!r}; it must be "group" or "dm"')
     row = msgspec.convert(fields, _Row, strict=False)

@@ -6,26 +6,22 @@ from dataclasses import dataclass
 
 from heedful.focus.markup import tag, text
 from heedful.replay.meter import Log, ModelCall, figures
-from heedful.replay.report import duration, seconds
+from heedful.replay.report import seconds
 from heedful.replay.trace import Trace
+from heedful.threads.text import span
 
 ROWS = 18
 ROW_PX = 13
 CLOSE_UP_S = 180
 WIDTH_PX = 1280
 LABEL_CHARACTERS = 20
-TICKS_S = (
-    1,
-    5,
-    30,
-    60,
-    300,
-    900,
-    1800,
-    3600,
-    3 * 3600,
-    6 * 3600,
-    *(86_400 * n for n in (1, 7, 30, 100, 365, 3650, 36_500)),
+MOST_TICKS = 10
+# A unit, its seconds, and how many of it may lie between two ticks.
+_TICKS = (
+    ("s", 1, (1, 5, 30, 60)),
+    ("min", 60, (5, 15, 30)),
+    ("h", 3600, (1, 3, 6)),
+    ("d", 86_400, (1, 7, 30, 100, 365, 3650, 36_500, 365_000)),
 )
 
 # In the order of painting. The colours stay apart for colour-blind eyes.
@@ -62,7 +58,7 @@ def timeline(trace: Trace, logs: Mapping[str, Log]) -> str:
 
     height = len(labels) * ROW_PX
     parts = [*_legend(), _words(whole.left, 62, "The whole trace", fill="#555")]
-    parts.append(_words(close.left, 62, f"Its busiest {duration(CLOSE_UP_S)} (framed at left)", fill="#555"))
+    parts.append(_words(close.left, 62, f"Its busiest {span(CLOSE_UP_S)} (framed at left)", fill="#555"))
     top = 96
     for name, log in logs.items():
         found = figures(trace, log)
@@ -111,9 +107,11 @@ def _legend() -> Iterator[str]:
 def _grid(pane: _Pane, rows: int) -> Iterator[str]:
     for row in range(0, rows, 2):
         yield tag("rect", x=pane.left, y=row * ROW_PX, width=pane.width, height=ROW_PX, fill="#f4f5f7")
-    step = next((step for step in TICKS_S if pane.span_s / step <= 10), TICKS_S[-1])
-    for offset in range(0, int(pane.span_s) + 1, step):
-        x, label = pane.x(pane.since + offset), f"{offset} s" if step < 120 else duration(offset)
+    unit, size, step = next(
+        (unit, size, step) for unit, size, steps in _TICKS for step in steps if pane.span_s <= MOST_TICKS * step * size
+    )
+    for count in range(0, int(pane.span_s / size) + 1, step):
+        x, label = pane.x(pane.since + count * size), f"{count} {unit}"
         yield tag("path", d=f"M{x} 0V{rows * ROW_PX + 3}", stroke="#dde0e4")
         yield _words(x, rows * ROW_PX + 14, label, fill="#555", **{"text-anchor": "middle", "font-size": 10})
 

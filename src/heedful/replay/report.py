@@ -7,17 +7,11 @@ from typing import Any
 from heedful.replay.meter import Figures
 from heedful.replay.simulation import Setup
 from heedful.replay.trace import Trace
+from heedful.threads.text import span
 
 
 def seconds(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1f} s" if value < 120 else duration(value)
-
-
-def duration(value_s: float) -> str:
-    for unit, size in ("days", 86_400), ("h", 3600), ("min", 60):
-        if value_s >= 2 * size or (unit == "h" and value_s == size):
-            return f"{round(value_s / size, 1):g} {unit}"
-    return f"{value_s:.0f} s"
+    return "-" if value is None else f"{value:.1f} s" if value < 120 else span(value)
 
 
 _count = "{:,}".format
@@ -51,7 +45,7 @@ def as_text(trace: Trace, setup: Setup, policies: Mapping[str, Figures]) -> Iter
     facts = _facts(trace)
     yield (
         f"{_some(facts['messages'], 'message')} ({facts['addressed']:,} addressed) in {_some(facts['chats'], 'chat')}, "
-        f"over {duration(facts['span_s'])}"
+        f"over {span(facts['span_s'])}"
     )
     circles = "a circle for each chat" if setup.private else "one circle"
     lanes = _some(setup.lanes, "lane")

@@ -15,10 +15,12 @@ import msgspec
 
 from heedful.errors import HeedfulError
 from heedful.focus.messages import MESSAGE_CHARACTERS
-from heedful.replay.trace import LAST_AT, Line
+from heedful.replay.trace import LAST_AT, Line, folded
+from heedful.threads.text import counted
 
 _GROUPS = {"private_group", "private_supergroup", "public_supergroup"}
 _DMS = {"personal_chat", "bot_chat"}
+_NOT_FOR_BOTS = {"private_channel", "public_channel", "saved_messages", "replies", "verification_codes"}
 _MENTION = re.compile(r"(?:(?<!\w)|(?<!\S)/\w+)@(\w+)", re.ASCII)
 
 
@@ -42,9 +44,12 @@ class _Message(msgspec.Struct, gc=False):
     action: str | None = None
     title: str | None = None
 
+    def __post_init__(self) -> None:
+        self.type, self.action = folded(self.type), self.action and folded(self.action)
+
     @property
     def sender(self) -> str:
-        return str(self.from_id or self.name or "").removeprefix("user")
+        return folded(str(self.from_id or self.name or "")).removeprefix("user")
 
     @property
     def spans(self) -> list[_Span]:
@@ -63,12 +68,19 @@ class _Message(msgspec.Struct, gc=False):
 class _Chat(msgspec.Struct):
     id: int = 0
     name: str | None = None
-    type: str | None = None
+    type: str = ""
     messages: list[_Message] = []
+
+    def __post_init__(self) -> None:
+        self.type = folded(self.type)
 
 
 class _Chats(msgspec.Struct):
     all: list[_Chat] = msgspec.field(name="list", default=[])
+
+
+class _LeftChats(msgspec.Struct):
+    all: list[msgspec.Raw] = msgspec.field(name="list", default=[])
 
 
 class _Account(msgspec.Struct):
@@ -80,6 +92,7 @@ class _Export(_Chat):
     """One chat, or an account with many."""
 
     chats: _Chats | None = None
+    left_chats: _LeftChats = msgspec.field(default_factory=_LeftChats)
     personal_information: _Account | None = None
 
 
@@ -95,7 +108,7 @@ def read(data: bytes, named: Sequence[str]) -> tuple[list[Line], list[str]]:
         export = msgspec.json.decode(data, type=_Export, strict=False)
     except msgspec.DecodeError as error:
         raise HeedfulError(f"this Telegram export is damaged or unfinished: {error}") from None
-    everything = export.chats.all if export.chats else [export] if export.messages else []
+    everything: list[_Chat] = export.chats.all if export.chats else [export] if export.messages else []
     chats = [chat for chat in everything if chat.type in _GROUPS | _DMS]
     said = [message for chat in chats for message in chat.messages if message.type == "message"]
     names = {message.sender: message.name or "" for message in said}
@@ -108,9 +121,22 @@ def read(data: bytes, named: Sequence[str]) -> tuple[list[Line], list[str]]:
 
     kept = [chat for chat in chats if holds_bot(chat)]
     notes = [_introduce(bot, names, said, grouped=any(chat.type in _GROUPS for chat in kept))] if said else []
-    if left := len(everything) - len(kept):
-        notes.append(f"Left out {left} of {len(everything)} chats: channels, saved messages and DMs without the bot.")
+    notes += _left_out(everything, kept, len(export.left_chats.all))
     return [line for number, chat in enumerate(kept) for line in _lines(chat, number, bot)], notes
+
+
+def _left_out(everything: list[_Chat], kept: list[_Chat], departed: int) -> Iterator[str]:
+    """A type that is not known may be a slip or a newer Telegram's, so it is named and the rest is replayed."""
+    unknown = Counter(("chat", chat.type) for chat in everything if chat.type not in _GROUPS | _DMS | _NOT_FOR_BOTS)
+    if left := len(everything) - len(kept) - unknown.total() + departed:
+        yield (
+            f"Left out {left} of {len(everything) + departed} chats: "
+            "channels, saved messages, chats that you have left and DMs without the bot."
+        )
+    unknown.update(("message", m.type) for chat in kept for m in chat.messages if m.type not in ("message", "service"))
+    for (what, type), count in unknown.most_common():
+        known = ", ".join(sorted(_GROUPS | _DMS)) if what == "chat" else "message"
+        yield f'Left out {counted(count, what)} whose "type" is {type[:40]!r}; a replay takes: {known}.'
 
 
 def _account(export: _Export, chats: list[_Chat]) -> _Account:
@@ -144,7 +170,7 @@ def _named(named: Sequence[str], said: list[_Message], names: dict[str, str], ac
     for given in map(str.strip, named):
         username = given.lstrip("@").lower()
         senders = (
-            {given.removeprefix("user")} & {*names, str(account.user_id)}
+            {folded(given).removeprefix("user")} & {*names, str(account.user_id)}
             or ({str(account.user_id)} if username and username == own_username else set())
             or {sender for sender, name in names.items() if name and _plain(name) == _plain(given)}
         )
@@ -161,7 +187,7 @@ def _named(named: Sequence[str], said: list[_Message], names: dict[str, str], ac
 
 def _plain(name: str) -> str:
     """So that @helper_bot is found as "Helper Bot"."""
-    return re.sub(r"[\s_@]", "", name).casefold()
+    return re.sub(r"[\s_@]", "", folded(name))
 
 
 def _most_active(names: dict[str, str], said: list[_Message]) -> str:

@@ -1,5 +1,6 @@
 """A trace: the messages that a bot would receive, in the order that it would receive them."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -50,6 +51,11 @@ class Trace:
         return {message.chat: message for message in self.messages}
 
 
+def folded(name: str) -> str:
+    """The same for a name in any letter case, and however its accents and widths were typed."""
+    return unicodedata.normalize("NFKC", name).casefold().strip()
+
+
 def assemble(
     lines: Iterable[Line], notes: Sequence[str] = (), *, chats: Sequence[str] = (), days: float | None = None
 ) -> Trace:
@@ -95,12 +101,12 @@ def _in_chats(lines: list[Line], wanted: Sequence[str]) -> list[Line]:
     ids: dict[str, set[str]] = {}
     for chat, title in {(line.chat, line.title) for line in lines}:
         for name in chat, title:
-            ids.setdefault(name.casefold(), set()).add(chat)
+            ids.setdefault(folded(name), set()).add(chat)
     chosen: set[str] = set()
     for name in wanted:
-        if name.casefold() not in ids:
+        if folded(name) not in ids:
             busiest = [title for title, _ in Counter(line.title for line in lines).most_common(5)]
-            near = get_close_matches(name.casefold(), ids) or busiest
+            near = get_close_matches(folded(name), ids) or busiest
             raise HeedfulError(f"no chat is called {name!r}; there are {', '.join(map(repr, near)) or 'none'}")
-        chosen |= ids[name.casefold()]
+        chosen |= ids[folded(name)]
     return [line for line in lines if line.chat in chosen]
