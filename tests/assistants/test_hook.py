@@ -1,5 +1,6 @@
 import json
 import os
+import pty
 import subprocess
 import sys
 
@@ -83,7 +84,23 @@ def test_bad_input_is_a_fault_that_stops_no_agent(heedful, raw):
     done = hook(raw=raw)
     assert not done.stdout
     assert done.stderr.count(b"\n") == 1
-    assert "the hook failed just now" in heedful("doctor")[1]
+    assert "the hook failed" in heedful("doctor")[1]
+
+
+def test_a_person_who_tries_it_reads_the_block_and_is_not_taken_for_the_agent(logs, heedful):
+    logs.interrupted("Почини загрузку файлов")
+    heedful("install")
+    screen, terminal = pty.openpty()
+    with os.fdopen(screen, "rb", buffering=0) as shown, os.fdopen(terminal) as keys:
+        subprocess.run(command(), stdin=keys, stdout=keys, check=True)
+        text = b""
+        while b"</heedful>" not in text:
+            text += shown.read(10_000)
+    assert text.startswith(b"<heedful>")
+    assert "Почини".encode() in text
+    assert "has not run yet" in heedful("doctor")[1]
+    hook(source="startup")
+    assert "the hook last ran" in heedful("doctor")[1]
 
 
 def test_an_unknown_agent_does_not_get_the_status_that_blocks():

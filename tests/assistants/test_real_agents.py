@@ -92,6 +92,20 @@ def test_interrupted_work_reaches_claude_code_and_codex_until_it_is_committed(de
     assert not any(TOKEN.encode() in path.read_bytes() for path in kept)
 
 
+@pytest.mark.parametrize("agent", ["claude-code", "codex"])
+def test_a_full_block_arrives_whole_though_its_escapes_outgrow_the_cap(desk, agent):
+    interrupt_claude_code(desk, " ".join(f"Почини загрузку файла {number}." for number in range(300)))
+    desk.heedful("install", agent)
+    if agent == "codex":
+        desk.trust_codex_hooks()
+    for number in range(12):
+        desk.heedful("objective", "add", f"{number} {'Выпустить новую версию ' * 9}")
+    output = desk.heedful("hook", agent)
+    assert len(output) > 10_000
+    block = json.loads(output)["hookSpecificOutput"]["additionalContext"]
+    assert blocks(desk.run(agent, "Who wrote the licence?")[0]) == [block]
+
+
 def test_a_compacted_claude_code_is_told_of_its_own_running_work_until_that_is_committed(desk):
     desk.heedful("install", "claude-code")
     thread = interrupt_claude_code(desk)
@@ -126,7 +140,7 @@ def test_codex_skips_the_hook_until_it_is_approved_and_doctor_says_so(desk):
 
     desk.trust_codex_hooks()
     assert ASK in unfinished(desk.run("codex", "Who wrote the licence?")[0])
-    assert "the hook last ran just now" in desk.heedful("doctor")
+    assert "the hook last ran" in desk.heedful("doctor")
 
 
 def test_uninstalling_leaves_the_persons_later_codex_hooks_approved(desk):

@@ -8,6 +8,8 @@ with ModelServer(script, dialects=DIALECTS) as model:
 """
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -21,7 +23,8 @@ from tests.support.model import agent_environment
 
 DIALECTS = [RESPONSES, GEMINI]
 TIMEOUT_S = 120
-_MODULES = Path(__file__).parents[2] / ".tools/agents/node_modules"
+_TOOLS = Path(__file__).parents[2] / ".tools"
+_MODULES = _TOOLS / "agents/node_modules"
 _OPENCODE_OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE", "CLAUDE_CODE")
 _ONE_TURN = {
     "claude-code": ["--permission-mode", "dontAsk", "--allowedTools", "Bash,Write,mcp__heedful", "-p"],
@@ -37,6 +40,11 @@ def program(agent):
     # Without its install script, opencode's own launcher is only a notice.
     found = sorted(_MODULES.glob("opencode-*/bin/opencode" if agent == "opencode" else f".bin/{agent}"))
     return found[0] if found else pytest.skip(f"{agent} is not installed; run .ci/install-agents")
+
+
+def shell_program(name):
+    path = os.pathsep.join([os.environ["PATH"], str(_TOOLS / "powershell/bin")])
+    return shutil.which(name, path=path) or pytest.skip(f"{name} is not installed; run .ci/install-shells")
 
 
 class Desk:

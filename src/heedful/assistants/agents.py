@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from heedful.assistants import shell
 from heedful.assistants.files import Settings
 from heedful.assistants.gemini import PUT_OFF
 from heedful.assistants.jsonc import Keys
@@ -50,8 +51,10 @@ def _claude_code(folder: Path, checkout: Path | None) -> list[Part[Any]]:
     # A project's shared files would give the whole team the path of one person's heedful, so these are the local ones.
     settings = checkout / ".claude/settings.local.json" if checkout else folder / "settings.json"
     scope = ("projects", Path(project_at(checkout).root).as_posix()) if checkout else ()
+    # On Windows it would take Git Bash if that is there. The other agents always take PowerShell.
+    options: dict[str, Any] = {"shell": "powershell"} if shell.POWERSHELL else {}
     return [
-        Hook(settings, "claude-code", {"timeout": TIMEOUT_S}),
+        Hook(settings, "claude-code", options | {"timeout": TIMEOUT_S}),
         Server(state, (*scope, "mcpServers"), {"type": "stdio"}),
     ]
 

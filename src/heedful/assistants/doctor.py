@@ -16,7 +16,7 @@ from heedful.assistants.parts import Hook
 from heedful.errors import HeedfulError
 from heedful.home import home
 from heedful.minds.choose import open_mind
-from heedful.threads.text import counted
+from heedful.threads.text import counted, span
 from heedful.transcripts.projects import project_at
 from heedful.transcripts.sources import find, find_inside
 
@@ -60,7 +60,7 @@ def _agent(agent: Agent, checkout: Path, now: float) -> Iterator[Finding]:
         if ran is None:
             yield Finding("note", "the hook has not run yet", f"Start a new {agent.title} session, and look again.")
         else:
-            yield Finding("ok", f"the hook last ran {_ago(now - ran)}")
+            yield Finding("ok", f"the hook last ran {span(now - ran)} ago")
     elif readable and agent.is_here():
         yield Finding("note", "heedful is not installed in it", f"Run `heedful install {agent.name}`.")
     elif readable:
@@ -68,7 +68,7 @@ def _agent(agent: Agent, checkout: Path, now: float) -> Iterator[Finding]:
     for fault in [fault for fault in runs.faults(agent.name) if now - fault.time < FAULT_DAYS * 86_400][:_MOST_LISTED]:
         yield Finding(
             "problem",
-            f"the hook failed {_ago(now - fault.time)} in {fault.folder}: {fault.reason}",
+            f"the hook failed {span(now - fault.time)} ago in {fault.folder}: {fault.reason}",
             f"Run `heedful hook {agent.name}` in that folder. If it works, this clears; if not, please report it.",
         )
 
@@ -152,10 +152,3 @@ def _data() -> Iterator[Finding]:
         yield Finding("ok", str(home()))
     else:
         yield Finding("problem", f"cannot write in {home()}", "Set HEEDFUL_HOME to a folder of your own.")
-
-
-def _ago(seconds: float) -> str:
-    for unit, length in (("day", 86_400), ("hour", 3600), ("minute", 60)):
-        if seconds >= length:
-            return f"{counted(int(seconds // length), unit)} ago"
-    return "just now"

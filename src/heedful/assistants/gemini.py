@@ -30,7 +30,7 @@ def put_off(session: str, source: str) -> bool:
         for old in private_folder("hooks").glob("*.due"):  # From sessions that ended with no prompt.
             if time.time() - old.stat().st_mtime > _NOTE_S:
                 old.unlink()
-        _note(session).write_text(source or "startup")
+        _note(session).write_text(source or "startup", "utf-8")
         return True
     return False
 
@@ -38,7 +38,7 @@ def put_off(session: str, source: str) -> bool:
 def due(session: str, log: str, prompt: str) -> str:
     """Why a block should go with this prompt, as a start hook's `source`; or nothing."""
     with suppress(OSError):
-        source = _note(session).read_text()
+        source = _note(session).read_text("utf-8")
         _note(session).unlink()
         return source
     return "compact" if _BLOCK not in prompt and _summary_is_newer(log) else ""

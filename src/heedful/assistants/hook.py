@@ -39,7 +39,7 @@ def folder_of(event: dict[str, Any]) -> str:
 
 
 def answer(event: dict[str, Any]) -> tuple[str, tuple[str, ...]]:
-    """The hook's output, which may be empty, and the logs that could not be read."""
+    """The block, which may be empty, and the logs that could not be read."""
     name, session, source = (_text(event, key) for key in ("hook_event_name", "session_id", "source"))
     if name == "BeforeAgent":
         if not (source := gemini.due(session, _text(event, "transcript_path"), _text(event, "prompt"))):
@@ -53,10 +53,13 @@ def answer(event: dict[str, Any]) -> tuple[str, tuple[str, ...]]:
         state = from_log(folder_of(event), current_session=session)
     else:
         state = from_log(folder_of(event), session)
-    if not (block := render(state)):
-        return "", state.problems
-    output = {"hookEventName": name if name == "BeforeAgent" else "SessionStart", "additionalContext": block}
-    return json.dumps({"hookSpecificOutput": output}, ensure_ascii=False), state.problems
+    return render(state), state.problems
+
+
+def output(event: dict[str, Any], block: str) -> str:
+    """The block as agents take it. It is ASCII, which passes unharmed through any shell's code page."""
+    name = "BeforeAgent" if event.get("hook_event_name") == "BeforeAgent" else "SessionStart"
+    return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": block}})
 
 
 def _text(event: dict[str, Any], name: str) -> str:

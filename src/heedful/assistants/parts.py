@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+from heedful.assistants import shell
 from heedful.assistants.files import File, Settings, spelled
 from heedful.assistants.jsonc import Keys
 from heedful.errors import HeedfulError
@@ -46,8 +47,7 @@ class Hook:
         return Settings(self.path)
 
     def add(self, file: Settings, heedful: Sequence[str]) -> None:
-        # Any other status would count as a refusal, were heedful ever deleted with its hook left in place.
-        command = f"{shlex.join([*heedful, 'hook', self.agent])} || true"
+        command = shell.command([*heedful, "hook", self.agent])
         if not (places := list(self.places(file))):
             groups = file.get("hooks", self.event)
             group = {"hooks": [{"type": "command", "command": command, **self.options}]}
@@ -83,10 +83,7 @@ class Hook:
                     yield place
 
     def _words(self, file: Settings, place: Keys) -> list[str]:
-        try:
-            return shlex.split(str(file.get(*place, "command")).removesuffix("|| true"))
-        except ValueError:
-            return []
+        return shell.words(str(file.get(*place, "command")))
 
 
 @dataclass(frozen=True)

@@ -15,17 +15,20 @@ class Fault(NamedTuple):
     reason: str
 
 
-def note(agent: str, folder: str, fault: str | None) -> None:
+def note_run(agent: str) -> None:
+    with suppress(OSError):
+        (private_folder("hooks") / f"{agent}.ran").touch(0o600)
+
+
+def note_outcome(agent: str, folder: str, fault: str | None) -> None:
     """A fault stays until the hook next works in the same folder."""
     with suppress(OSError):
-        notes = private_folder("hooks")
-        (notes / f"{agent}.ran").touch(0o600)
-        path = notes / f"{agent}.{crc32(folder.encode(errors='replace')):08x}.fault"
+        path = private_folder("hooks") / f"{agent}.{crc32(folder.encode(errors='replace')):08x}.fault"
         if fault is None:
             path.unlink(missing_ok=True)
         else:
             path.touch(0o600)
-            path.write_text(json.dumps({"version": 1, "folder": folder, "reason": fault}))
+            path.write_text(json.dumps({"version": 1, "folder": folder, "reason": fault}), "utf-8")
 
 
 def last_run(agent: str) -> float | None:

@@ -32,13 +32,14 @@ def run(args: argparse.Namespace) -> None:
         folder = hook.folder_of({})
         event = hook.read_event(0)
         folder = hook.folder_of(event)
-        output, problems = hook.answer(event)
+        if event:  # Otherwise a person is trying it, which shows nothing about the agent.
+            runs.note_run(args.agent)
+        block, problems = hook.answer(event)
         deadline.cancel()
         for problem in problems:
             print(f"heedful: cannot read {problem}", file=sys.stderr)
-        if output:
-            sys.stdout.buffer.write(f"{output}\n".encode(errors="replace"))
-            sys.stdout.buffer.flush()
+        if block:
+            print(block if sys.stdout.isatty() else hook.output(event, block), flush=True)
     except Exception as error:
         _end(args.agent, folder, _reason(error))
     _end(args.agent, folder, None)
@@ -47,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 def _end(agent: str, folder: str, fault: str | None) -> NoReturn:
     """Leave at once, even from the deadline's thread. Python's own tidying up would add a tenth to the wait."""
     try:
-        runs.note(agent, folder, fault)
+        runs.note_outcome(agent, folder, fault)
         if fault:
             print(f"heedful: the hook failed ({fault}); see `heedful doctor`", file=sys.stderr)
         sys.stderr.flush()
