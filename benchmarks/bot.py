@@ -34,9 +34,14 @@ def group(n):
     return -1_000_000 - n
 
 
-def bare_commit_s(folder, count=1000):
+def bare_database(folder):
     database = sqlite3.connect(folder / f"bare{time.monotonic_ns()}.db")
     database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; CREATE TABLE m (chat, id, sender, text)")
+    return database
+
+
+def bare_commit_s(folder, count=1000):
+    database = bare_database(folder)
     began = time.perf_counter()
     for n in range(count):
         with database:
@@ -132,27 +137,60 @@ def scale(folder):
         print(f"{wide[name] / base:.1f}x at a million over 10,000; {deep[name] / base:.1f}x at a million in one")
 
 
+def relay(telegram_url, model_port, body, folder):
+    """The least that any bot must do: poll, commit, and call the model."""
+    telegram = http.client.HTTPConnection(telegram_url.removeprefix("http://"))
+    model, database, offset = http.client.HTTPConnection("127.0.0.1", model_port), bare_database(folder), 0
+    while True:
+        telegram.request("GET", f"/bot{TOKEN}/getUpdates?timeout=30&offset={offset}")
+        for update in json.load(telegram.getresponse())["result"]:
+            offset = update["update_id"] + 1
+            with database:
+                database.execute("INSERT INTO m VALUES (?, ?, ?, ?)", ("-100", offset, "2002", TEXT))
+            bare_request_s(model, body)
+
+
+def bare_request_s(connection, body):
+    began = time.perf_counter()
+    connection.request("POST", "/v1/chat/completions", body)
+    connection.getresponse().read()
+    return time.perf_counter() - began
+
+
 def latency(folder):
-    """An owner's update, which has no debounce, to the model's request."""
-    with Rig(folder) as rig:
-        arrivals, waits, bare = [], [], []
-        rig.model.script = lambda request: arrivals.append(time.perf_counter())
-        rig.configure(tables=f"[circles]\nall = [{group(0)}]")
-        rig.start()
-        connection = http.client.HTTPConnection("127.0.0.1", rig.model.port)
-        for _ in range(40):
+    """An owner's update, which has no debounce, to the model's request.
+
+    A process that has slept runs several times slower than one in a loop, so the baseline is measured both ways.
+    """
+    arrivals = []
+
+    def median_wait_s():
+        waits = []
+        for _ in range(41):
             arrivals.clear()
             began = time.perf_counter()
             rig.telegram.say(group(0), TEXT, user=OWNER)
             time.sleep(0.1)
             waits.append(rig.wait(lambda: arrivals)[0] - began)
-            body, began = json.dumps(rig.model.requests[-1].body), time.perf_counter()
-            connection.request("POST", "/v1/chat/completions", body)
-            connection.getresponse().read()
-            bare.append(time.perf_counter() - began)
-    base = median(bare) + bare_commit_s(folder)
-    print(f"update to model request: {median(waits) * 1e3:.1f} ms, ", end="")
-    print(f"{median(waits) / base:.1f}x one commit plus one bare request ({base * 1e3:.2f} ms)")
+        return median(waits)
+
+    with Rig(folder) as rig:
+        rig.model.script = lambda request: arrivals.append(time.perf_counter())
+        rig.configure(tables=f"[circles]\nall = [{group(0)}]")
+        rig.start()
+        ours_s = median_wait_s()
+        rig.stop()
+        body = json.dumps(rig.model.requests[len(rig.model.requests) // 2].body).encode()
+        arguments = rig.telegram.url, rig.model.port, body, folder
+        bare = multiprocessing.get_context("spawn").Process(target=relay, args=arguments, daemon=True)
+        bare.start()
+        relay_s = median_wait_s()
+        bare.kill()
+        connection = http.client.HTTPConnection("127.0.0.1", rig.model.port)
+        loop_s = median(bare_request_s(connection, body) for _ in range(41)) + bare_commit_s(folder)
+    print(f"update to model request: {ours_s * 1e3:.1f} ms")
+    print(f"  {ours_s / loop_s:.1f}x one commit plus one bare request, in a loop ({loop_s * 1e3:.2f} ms)")
+    print(f"  {ours_s / relay_s:.1f}x a process that does just those two for each update ({relay_s * 1e3:.2f} ms)")
 
 
 def usage(process):

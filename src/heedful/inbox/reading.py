@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from heedful.focus.pages import Ask, Entry, Said, fit
 from heedful.inbox import asks, chats, circles, entries
 from heedful.inbox.chats import Chat
+from heedful.inbox.circles import Circle
 from heedful.inbox.database import Tx
 from heedful.inbox.schema import aliases, fixed, focus_chats, messages, outbox
 
@@ -20,6 +21,8 @@ READABLE = entries.SELECT.where(m.state != "aside")
 _RECENT = READABLE.where(m.chat == sa.bindparam("chat")).order_by(m.seq.desc()).limit(sa.bindparam("count"))
 SAID = sa.select(o.chat, o.text, o.queued_at).where(o.turn.is_not(None), o.state != "refused", o.form != "reaction")
 _RECENT_SAID = SAID.where(o.chat == sa.bindparam("chat")).order_by(o.id.desc()).limit(sa.bindparam("count"))
+_OWED = sa.select(m.chat).where(m.outcome == fixed("open"))
+_MUTED = sa.select(c.id).where(c.muted_until.is_not(None)).correlate(None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,32 +61,41 @@ def _some(tx: Tx, statement: sa.Select[*tuple[object, ...]]) -> list[Chat]:
     return chats.find(tx, statement.limit(LISTED + 1))
 
 
+def _among(few: sa.Select[str], within: sa.ColumnElement[bool]) -> sa.Select[*tuple[object, ...]]:
+    """Starts from the few. Given the circle as a plain condition, SQLite would walk all of its chats instead."""
+    return chats.SELECT.where(c.id.in_(few), sa.case((within, sa.true()), else_=sa.false()))
+
+
+def _within(tx: Tx, circle: str, sight: bool) -> sa.ColumnElement[bool]:
+    return circles.in_sight(tx, circle) if sight else c.circle == circle
+
+
 def queued(tx: Tx, circle: str, *, sight: bool = True) -> Listing:
     """The chats other than the focus that wait for a turn, best first, then those that are still owed an answer."""
-    focus = circles.get(tx, circle, lock=False).focus
-    within = circles.in_sight(tx, circle) if sight else c.circle == circle
-    waiting = chats.SELECT.where(within, c.rank.is_not(None), c.id != (focus or "")).order_by(c.rank, c.place)
-    found = _some(tx, waiting)
+    return _queued(tx, circles.get(tx, circle, lock=False), _within(tx, circle, sight))
+
+
+def _queued(tx: Tx, state: Circle, within: sa.ColumnElement[bool]) -> Listing:
+    waiting = chats.SELECT.where(within, c.rank.is_not(None), c.id != (state.focus or ""))
+    found = _some(tx, waiting.order_by(c.rank, c.place))
     if len(found) <= LISTED:
-        owed = chats.SELECT.where(c.id.in_(sa.select(m.chat).where(m.outcome == fixed("open"))))
         known = {chat.id for chat in found}
-        found += [chat for chat in _some(tx, owed.where(within, c.muted_until.is_(None))) if chat.id not in known]
-    return _listing(tx, circle, found)
+        owed = _some(tx, _among(_OWED, within).where(c.muted_until.is_(None)))
+        found += [chat for chat in owed if chat.id not in known]
+    return _listing(tx, state.circle, found)
 
 
 def overview(tx: Tx, circle: str, *, sight: bool = True) -> Overview:
-    state = circles.get(tx, circle, lock=False)
-    within = circles.in_sight(tx, circle) if sight else c.circle == circle
-    waiting = queued(tx, circle, sight=sight)
-    muted = _some(tx, chats.SELECT.where(within, c.muted_until.is_not(None)))
-    rest = chats.SELECT.where(within, c.muted_until.is_(None), c.id.not_in([each.chat.id for each in waiting.chats]))
-    aliased = _some(tx, rest.where(c.id.in_(sa.select(aliases.c.chat).where(aliases.c.circle == circle))))
-    others = {chat.id: chat for chat in aliased + _some(tx, rest)}
+    state, within = circles.get(tx, circle, lock=False), _within(tx, circle, sight)
+    waiting = _queued(tx, state, within)
+    unlisted = sa.and_(c.muted_until.is_(None), c.id.not_in([each.chat.id for each in waiting.chats]))
+    aliased = _some(tx, _among(sa.select(aliases.c.chat).where(aliases.c.circle == circle), within).where(unlisted))
+    others = {chat.id: chat for chat in aliased + _some(tx, chats.SELECT.where(within, unlisted))}
     return Overview(
         chats.get(tx, state.focus, lock=False) if state.focus else None,
         asks.still_open(tx, state.focus) if state.focus else (),
         waiting,
-        _listing(tx, circle, muted),
+        _listing(tx, circle, _some(tx, _among(_MUTED, within))),
         _listing(tx, circle, list(others.values())),
         state.dms_muted_until if (state.dms_muted_until or 0) > tx.now else None,
     )

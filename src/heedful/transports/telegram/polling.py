@@ -28,6 +28,8 @@ Sleep = Callable[[float], Awaitable[None]]
 PAGE = 100
 WAIT_S = 30
 MIN_POLL_S = 0.2
+GIVE_WAY_S = 0.005
+"""With no backlog to fetch, the turn that an update starts goes before its confirmation."""
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 30.0
 ALBUM_SIZE, ALBUM_GAP_S, ALBUM_WAITS = 10, 0.5, 6
 
@@ -83,6 +85,8 @@ class Poller:
         updates = await self._with_whole_albums(updates)
         if events := self._reader.read(updates):
             await receive(events)
+        if len(updates) == 1:
+            await asyncio.sleep(GIVE_WAY_S)
         if queries := [query for update in updates if (query := _field(update, "callback_query", "id"))]:
             await asyncio.gather(*map(self._stop_spinner, queries))
         ids = [id for update in updates if isinstance(id := _field(update, "update_id"), int)]
