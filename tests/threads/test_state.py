@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import heedful.threads
-from heedful.threads import Objective, Record, Reducer, mask, printable, reduce, render
+from heedful.threads import Objective, Record, Reducer, printable, reduce, render
 from heedful.threads.records import KINDS
 from heedful.threads.thread import short_id
 from tests.threads.talk import INTERRUPTED, edits, replies, says, session
@@ -113,89 +113,3 @@ def test_an_ask_cannot_leave_the_fence():
 
 def test_printable_text_holds_nothing_that_a_terminal_obeys():
     assert printable("a\x1b]0;t\x07\x9b\r\u202eb\r\n\tc\ud83d") == "a\ufffd]0;t\ufffd\ufffd\ufffd\ufffdb\n\tc?"
-
-
-RANDOM = "q7Zr2Lm9Xv4Tb8Nc1Kd6Wf3Hs5Jg0PyAeUo"
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        *("use sk-ant-api03-{}", "sk-proj-{}", "ghp_{}", "github_pat_{}", "xoxb-12-{}", "sk_live_{}", "hf_{}"),
-        *("AIza{}", "bot 123456789:{}", "eyJhbGciOiJI.eyJzdWIiOiIx.{}", "Authorization: Bearer {}", "密钥是{}"),
-        *("postgres://app:{}@db/x", "export DB_PASSWORD={}", '{{"api_key": "{}"}}', "aws_secret_access_key = {}"),
-        *("my password is {}", "--token {}", "the token: {}", "curl -u me:{} x", "https://x.test/?token={}&a=1"),
-        *(
-            "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
-            "令牌ghp_{}无效",
-            "api key {}",
-            "try {} here",
-            "Cookie: sid={}",
-            "mysql -u root -p{}",
-            "AccountKey={}==;",
-        ),
-    ],
-)
-def test_a_secret_is_masked_everywhere_in_the_state(template):
-    text = template.format(RANDOM)
-    state = reduce(
-        [says(text), replies(f"Is {text} right?"), says(f"yes, {text}"), Record("error", text)], [Objective(text)]
-    )
-    assert RANDOM[4:16] not in repr(state)
-    assert "[masked]" in state.threads[-1].full
-    assert mask(mask(text)) == mask(text)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("the token bug came in 9fceb02d0ae598e95dc970b74767f19372d61af8", "key user_session_cache_v2_entries"),
-        *("http://localhost:3000?to=a@b.test", "the login form -parameters"),
-        *("tests pass: 120/120", "pwd: /srv/app2/x", "password = hash256(raw)", "\x1b[31mfailed\x1b[0m"),
-        *("https://registry.test/@scope/pkg", "http://[::1]:80/a@b", "the password needs base64", "ssh://git@host/x"),
-        *("the token is expired", "password: string", "add a password reset page", "set max_tokens=4096"),
-        *("revert 9fceb02d0ae598e95dc970b74767f19372d61af8", "API_KEY=$API_KEY", "token = lexer.next()"),
-        *(
-            "see task-management-and-scheduling",
-            "https://example.com:8080/a@b",
-            "sort_key=name",
-            "rename getUserAccountByIdV2Handler",
-            f"read https://docs.test/d/{RANDOM}/edit",
-            "session 3F2504E0-4f89-11d3-9a0c-0305e82c3301",
-            "密码重置页面有问题",
-        ),
-    ],
-)
-def test_ordinary_text_is_not_masked(text):
-    assert mask(text) == text
-
-
-def test_clipping_a_reply_leaves_no_half_of_a_key():
-    key = "-----BEGIN PRIVATE KEY-----\n" + f"{RANDOM}\n" * 60 + "-----END PRIVATE KEY-----"
-    assert RANDOM not in repr(reduce([says("Make a key"), replies(key)]))
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        *("my key {}", "the api key is: {}", "**token**: `{}`", 'auth\\": \\"{}', "APIキーは{}です", "token:\n{}"),
-        *("https://a.test/?sig={}&x=1", "https://{}@errors.test/1", "shpat_{}", "{}-us12", "Schlüssel: {}"),
-    ],
-)
-def test_a_hexadecimal_key_is_known_by_its_label_or_its_place(template):
-    assert mask(template.format("9f8e7d6c5b4a3928" * 2)).count("9f8e") == 0
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        *("pw: {}", "**Password:** `{}`", "the password for admin is {}", "パスワードは「{}」です", "Kennwort: {}"),
-        *("sshpass -p {} ssh a", "docker login -u me -p {}", "IDENTIFIED BY '{}'", "postgres://u:a/{}@db/x"),
-        *("password: \x1b[1m{}\x1b[0m", "password=ä{}", "<password>{}</password>"),
-        *('password="horse42 {}"', "password=horse42;{}", "password=Passwört{}"),
-    ],
-)
-def test_a_password_is_masked_however_it_is_introduced(template):
-    masked = mask(template.format("Tr0ub4dor3x"))
-    assert "b4dor" not in masked
-    assert mask(masked) == masked

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from heedful.errors import HeedfulError
 from heedful.threads import render
-from heedful.transcripts import list_threads, read_log, reading
+from heedful.transcripts import list_threads, read_log, rows
 from tests.transcripts.logs import Claude, Codex, iso, notes, write_rows
 
 A, B = "Add paging to the orders table", "Write a script that rotates the backups"
@@ -20,13 +20,13 @@ A, B = "Add paging to the orders table", "Write a script that rotates the backup
         lambda text: text + b'{"type": "user", "message": {"con',
         lambda text: b"\0" * 500 + text,
         lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n"),
-        lambda text: text + b'{"type": "new-in-2030"}\n[1]\n\xff\xfe\n' + b"[" * 100_000 + b"\n",
+        lambda text: text + b'{"type": "new-in-2030"}\n',
         lambda text: text.replace(b'"gitBranch": "main"', b'"gitBranch": "\\ud83d \xff"'),
     ],
 )
 @pytest.mark.parametrize("parsed_before", [0, 10**9])
-def test_damage_and_unknown_rows_are_passed_over_by_either_parser(repo, monkeypatch, damage, parsed_before):
-    monkeypatch.setattr(reading, "_bytes_parsed", parsed_before)
+def test_harmless_damage_and_unknown_rows_pass_silently_with_either_parser(repo, monkeypatch, damage, parsed_before):
+    monkeypatch.setattr(rows, "_bytes_parsed", parsed_before)
     path = Claude(repo).user(A).edit("a.py").reply().save()
     path.write_bytes(damage(path.read_bytes()))
     state = list_threads(repo)
@@ -34,9 +34,33 @@ def test_damage_and_unknown_rows_are_passed_over_by_either_parser(repo, monkeypa
 
 
 def test_an_oversized_row_is_passed_over_and_lines_stay_right(repo, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_ROW_BYTES", 2000)
+    monkeypatch.setattr(rows, "MAX_ROW_BYTES", 2000)
     state = Claude(repo).user(A).bash("cat big", "x" * 9000).reply().user(B).state()
     assert [thread.line for thread in state.threads] == [5, 1]
+    assert ":3: a row is over" in state.problems[0]
+
+
+@pytest.mark.parametrize("junk", [b'{"type": "user",}', b"[1]", b"\xff\xfe", b"[" * 100_000], ids=len)
+@pytest.mark.parametrize("parsed_before", [0, 10**9])
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini", "memcode"])
+def test_a_broken_row_is_named_by_its_line_and_costs_no_other(tmp_path, monkeypatch, agent, parsed_before, junk):
+    monkeypatch.setattr(rows, "_bytes_parsed", parsed_before)
+    path = write_rows(tmp_path / "log.jsonl", seeds()[agent])
+    whole, lines = read_log(path), path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join([*lines[:2], junk + b"\n", *lines[2:], junk + b"\n"]))
+    state = read_log(path)
+    assert notes(state) == notes(whole)
+    (problem,) = state.problems
+    assert problem.startswith(f"{path}:3: a row is not ")
+    assert problem.endswith("with 1 more")
+
+
+def test_a_broken_row_is_still_named_when_its_log_comes_from_the_cache(repo):
+    path = Claude(repo).user(A).save()
+    path.write_text(path.read_text() + "{oops\n")
+    cold = list_threads(repo)
+    assert (cold.current, cold.problems) == (A, (f"{path}:2: a row is not valid JSON; it was passed over",))
+    assert list_threads(repo) == cold
 
 
 def test_a_log_that_cannot_be_read_is_named_and_hides_no_other(repo):
@@ -79,14 +103,14 @@ ODD = [None, True, -1, 10**400, float("nan"), "", "/", "{", "\0\ud83d", "0001-01
 
 @pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini", "memcode"])
 def test_no_value_in_any_field_crashes_a_reader(tmp_path, agent):
-    rows = copy.deepcopy(seeds()[agent])
+    log = copy.deepcopy(seeds()[agent])
     path = tmp_path / "log.jsonl"
     read = 0
-    for holder, key in list(places(rows)):
+    for holder, key in list(places(log)):
         original = holder[key]
         for holder[key] in ODD:
             with suppress(HeedfulError):
-                render(read_log(write_rows(path, rows))).encode()
+                render(read_log(write_rows(path, log))).encode()
                 read += 1
         holder[key] = original
     assert read > 100
@@ -101,8 +125,16 @@ def test_no_text_crashes_a_reader(tmp_path_factory, text, command, junk):
     assert read_log(path).threads[-1].full == A
 
 
-def test_a_log_saved_as_utf_16_is_refused_and_not_half_read(repo):
-    path = Claude(repo).user(A).reply().user(B).save()
+@pytest.mark.parametrize("agent", [Claude, Codex])
+def test_a_log_saved_as_utf_16_is_refused_and_not_half_read(repo, agent):
+    path = agent(repo).user(A).reply().user(B).save()
     path.write_text(path.read_text(), encoding="utf-16")
     with pytest.raises(HeedfulError, match="UTF-16"):
+        read_log(path)
+    assert list_threads(repo).problems == (f"{path}: it is UTF-16; save it as UTF-8",)
+
+
+def test_an_indented_file_is_refused_with_the_line_at_fault(tmp_path):
+    (path := tmp_path / "session.json").write_text('{\n  "sessionId": "s",\n  "messages": [oops]\n}')
+    with pytest.raises(HeedfulError, match="line 3 is not valid JSON"):
         read_log(path)

@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import subprocess
 import sys
 
@@ -24,8 +23,8 @@ def heedful(repo):
 
 @pytest.fixture
 def log(repo):
-    Codex(repo, ago=DAY + HOUR).user(B).edit("b.py").reply().save()
-    log = Claude(repo, ago=2.5 * HOUR).user(f"{A}\nKeep the sort order.").edit("a.py").interrupt().user("no, 50 a page")
+    Codex(repo, ago=3 * DAY / 2).user(B).edit("b.py").reply().save()
+    log = Claude(repo, ago=2.2 * HOUR).user(f"{A}\nKeep the sort order.").edit("a.py").interrupt().user("no, 50 a page")
     log.edit("a.py").interrupt().save()
     return log
 
@@ -33,7 +32,7 @@ def log(repo):
 def test_the_list_gives_age_agent_status_and_reason(heedful, log):
     output = heedful("threads")
     assert f"{A}\n            active · 2 h ago · claude-code · interrupted\n" in output
-    assert "completed · 1 d ago · codex · delivered" in output
+    assert "completed · 36 h ago · codex · delivered" in output
 
 
 def test_json_has_the_public_fields_newest_first(heedful, log):
@@ -96,9 +95,39 @@ def test_logs_that_were_not_understood_are_never_reported_as_nothing_open(heedfu
 
 def test_a_terminal_gets_colour_from_heedful_and_no_code_from_a_transcript(heedful, repo):
     Claude(repo).user("Fix [bold]it \x1b]0;owned\x07 \x9b2J", gitBranch="\x1b[2J").save()
-    reader, terminal = pty.openpty()
+    reader, terminal = os.openpty()
     heedful("threads", stdout=terminal, env={"TERM": "xterm"} | {k: os.environ[k] for k in ("HOME", "HEEDFUL_HOME")})
     output = os.read(reader, 10_000).decode()
     os.close(reader), os.close(terminal)
     assert "\x1b[36m" in output
     assert "Fix [bold]it \ufffd]0;owned\ufffd \ufffd2J" in output
+
+
+# What Windows lacks is taken away, once the standard library has chosen its own ways.
+LIKE_WINDOWS = """
+import argparse, ctypes, os, pathlib, shutil, subprocess, sys, tempfile
+sys.platform = "win32"
+sys.modules.update(dict.fromkeys("fcntl termios tty pty pwd grp resource posix".split()))
+for name in "fork getuid geteuid getpgid setsid killpg kill wait4 fchmod uname O_NOFOLLOW O_CLOEXEC O_NONBLOCK".split():
+    delattr(os, name)
+from heedful.cli import main
+main()
+"""
+
+
+def test_no_command_needs_unix_or_a_utf_8_locale(repo):
+    ask = "给订单列表添加分页功能"
+    Claude(repo, ago=60).user(ask).bash("git commit -qam x | tail").edit("a.py").save()
+    Codex(repo, ago=90).user(B).edit("b.py").save()
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+
+    def run(*words):
+        strict = ["-X", "warn_default_encoding", "-W", "error::EncodingWarning"]
+        command = [sys.executable, *strict, "-c", LIKE_WINDOWS, *words]
+        return subprocess.check_output(command, cwd=repo, env=environment, encoding="utf-8")
+
+    first, second = json.loads(run("threads", "--all", "--json"))["threads"]
+    assert (first["full"], first["running"], second["running"]) == (ask, True, True)
+    for words in (["show", first["id"]], ["park", first["id"]], ["promote", first["id"]], ["--everywhere"]):
+        assert ask in run("threads", *words)
+    assert ask in run("objective", "list")

@@ -53,6 +53,11 @@ class TestOneProject:
         monkeypatch.setenv("PATH", "")
         assert open_asks(tmp_path) == [A]
 
+    def test_claude_codes_folder_is_found_in_another_letter_case(self, repo):
+        folder = cut_off(repo).path.parent
+        folder.rename(folder.with_name(folder.name.upper()))
+        assert open_asks(repo) == [A]
+
     def test_the_home_folder_is_not_every_project(self):
         cut_off(Path.home() / "notes")
         assert open_asks(Path.home()) == []
@@ -110,7 +115,7 @@ class TestWindow:
                 log.edit(f"{ask[0]}.py")
         source = Source("claude-code", str(log.save()), log.id, size=log.path.stat().st_size)
         whole = reading.read_session(source)[0]
-        threads, _, cut = reading.read_session(source, tail_bytes=source.size // 16)
+        threads, _, cut, _ = reading.read_session(source, tail_bytes=source.size // 16)
         assert (cut, threads) == (True, whole[-1:])
 
     @pytest.mark.parametrize("agent", [Claude, Codex])
@@ -274,7 +279,21 @@ class TestJournal:
         (journal,) = home.rglob("journal.jsonl")
         journal.write_text(journal.read_text() + '{"version": 2}\n{"version": 1, "kind": "do')
         assert mark(repo, the_id(repo), "done").status == "completed"
-        assert "journal.jsonl:2: written by a newer heedful" in from_log(repo).problems[0]
+        assert "journal.jsonl:2: a row was written by a newer heedful" in from_log(repo).problems[0]
+
+    def test_a_journal_saved_by_an_editor_gives_the_same_or_names_the_cause(self, repo, home):
+        transcripts.add_objective(repo, "发布 2.0")
+        (journal,) = home.rglob("journal.jsonl")
+        text = json.dumps(json.loads(journal.read_text()), ensure_ascii=False) + "\n"
+        journal.write_text(text, encoding="utf-8-sig", newline="\r\n")
+        assert (from_log(repo).decisions, from_log(repo).problems) == (["发布 2.0"], ())
+        for typo in (text.replace("active", "Active"), text.replace("}", ",}"), f"[{text.strip()}]"):
+            journal.write_text(typo, encoding="utf-8")
+            assert from_log(repo).problems[0].startswith(f"{journal}:1: a row is not ")
+        journal.write_text(text, encoding="utf-16")
+        assert "UTF-16" in from_log(repo).problems[0]
+        with pytest.raises(HeedfulError, match="UTF-16"):
+            transcripts.add_objective(repo, "Ship 3.0")
 
     def test_search_reaches_beyond_the_window(self, repo):
         cut_off(repo, ago=60 * DAY), cut_off(repo, B)

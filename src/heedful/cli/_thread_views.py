@@ -1,10 +1,11 @@
 """Threads for a person at a terminal. A line is a list of (text, style), so text is never read as markup."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 
 from heedful.threads import Objective, State, Status, Strand, printable
-from heedful.threads.text import counted, one_line
+from heedful.threads.text import counted, one_line, span
 
 Line = list[tuple[str, str]]
 
@@ -21,14 +22,19 @@ _STYLES = {
 def write(lines: Iterable[Line]) -> None:
     safe = [[(printable(text), style) for text, style in line] for line in lines]
     if not sys.stdout.isatty():  # Loading rich would take longer than all the rest.
-        plain = "\n".join("".join(text for text, _ in line) for line in safe)
-        encoding = sys.stdout.encoding or "utf-8"
-        print(plain.encode(encoding, errors="replace").decode(encoding))
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # A pipe on Windows would turn most scripts into question marks.
+        print("\n".join("".join(text for text, _ in line) for line in safe))
         return
     from rich.console import Console
     from rich.text import Text
 
     Console().print(Text("\n").join(Text.assemble(*line) for line in safe), soft_wrap=True)
+
+
+def warn(problems: Iterable[str]) -> None:
+    for problem in problems:
+        print(f"heedful: cannot read {printable(problem)}", file=sys.stderr)
 
 
 def listing(state: State, place: str, now: float, *, everything: bool) -> Iterator[Line]:
@@ -73,7 +79,7 @@ def projects(states: dict[str, State], now: float, *, everything: bool, unread: 
             yield []
     quiet = counted(len(states) - shown, "other project" if shown else "project")
     if unread:
-        yield [(f"{counted(unread, 'log')} could not be read, so this list may be incomplete.", "yellow")]
+        yield [(f"{counted(unread, 'log')} could not be read in full, so this list may be incomplete.", "yellow")]
     elif not states:
         yield [("No sessions of Claude Code, Codex, Gemini CLI or opencode were found.", "bold")]
     elif len(states) > shown:
@@ -123,7 +129,7 @@ def _status(thread: Strand) -> tuple[str, str]:
 
 def _nothing_open(state: State, place: str) -> str:
     if state.problems:
-        return f"{counted(len(state.problems), 'log')} could not be read, so heedful cannot tell what is open."
+        return f"{counted(len(state.problems), 'log')} could not be read in full, so heedful cannot tell what is open."
     if state.threads:
         return "Nothing is unfinished in the latest stretch of work." if state.older else "Nothing is unfinished."
     return f"No coding agent's asks were found in {place}."
@@ -142,7 +148,4 @@ def _beyond(state: State, hidden: int) -> str:
 def _age(then: int, now: float) -> str:
     if not then:
         return ""
-    for unit, seconds in (("d", 86_400), ("h", 3_600), ("min", 60)):
-        if now - then >= seconds:
-            return f"{int((now - then) // seconds)} {unit} ago"
-    return "just now"
+    return f"{span(now - then)} ago" if now - then >= 60 else "just now"

@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import sys
 
 from heedful import transcripts
 from heedful.cli import _thread_views as views
-from heedful.threads import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +31,7 @@ def run(args: argparse.Namespace) -> None:
         objectives = [transcripts.promote(".", args.id)]
     else:
         objectives = [o for o in transcripts.list_objectives(".", problems) if args.all or o.status == "active"]
-    for problem in problems:
-        print(f"heedful: cannot read {printable(problem)}", file=sys.stderr)
+    views.warn(problems)
     if args.json:
         print(json.dumps({"objectives": [objective._asdict() for objective in objectives]}))
     else:

@@ -3,7 +3,6 @@
 import argparse
 import gc
 import json
-import sys
 import time
 from importlib import import_module
 from pathlib import Path
@@ -70,8 +69,7 @@ def _list(args: argparse.Namespace) -> int:
     else:
         states = {project_at(".").root: transcripts.list_threads(everything=args.all, parallel=True)}
     problems += [problem for state in states.values() for problem in state.problems]
-    for problem in problems:
-        print(f"heedful: cannot read {printable(problem)}", file=sys.stderr)
+    views.warn(problems)
     if args.json:
         print(json.dumps(_document(states, problems, args.everywhere)))
     elif args.everywhere:

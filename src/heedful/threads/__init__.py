@@ -7,11 +7,12 @@
 
 from datetime import timedelta
 
+from heedful.threads.masking import mask
 from heedful.threads.records import Kind, Objective, Record
 from heedful.threads.reducer import Reducer, reduce
 from heedful.threads.rendering import render
 from heedful.threads.state import State, Status, Strand
-from heedful.threads.text import mask, printable
+from heedful.threads.text import printable
 
 BURST_SESSIONS = 5
 """The most sessions that orient a starting agent."""

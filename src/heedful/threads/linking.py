@@ -11,8 +11,9 @@ from collections.abc import Iterable
 from operator import attrgetter
 from os import sep
 
+from heedful.threads.masking import mask
 from heedful.threads.records import MARKS, Record
-from heedful.threads.text import mask, repeats
+from heedful.threads.text import repeats
 from heedful.threads.thread import Thread, note_of
 
 _REACH = 30

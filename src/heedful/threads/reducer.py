@@ -10,9 +10,10 @@ from os.path import basename
 from typing import TYPE_CHECKING
 
 from heedful.threads.linking import link
+from heedful.threads.masking import mask
 from heedful.threads.records import KINDS, Objective, Record
 from heedful.threads.state import State, Status, Strand
-from heedful.threads.text import counted, mask, title_of
+from heedful.threads.text import counted, title_of
 from heedful.threads.thread import UNDER_WAY, Thread, note_of
 
 if TYPE_CHECKING:

@@ -1,7 +1,8 @@
 """The block that orients a starting agent."""
 
+from heedful.threads.masking import mask
 from heedful.threads.state import State, Strand
-from heedful.threads.text import counted, mask, one_line, printable
+from heedful.threads.text import counted, one_line, printable
 
 MAX_BYTES = 9_000
 """Every agent takes 10,000. The rest is room for the escaping that some of them add."""
@@ -66,7 +67,7 @@ def _block(state: State, threads: list[Strand], listed: int, decided: int, first
     if beyond:
         beyond.append("`heedful threads --all` lists everything.")
     if state.problems:
-        beyond.append(f"{counted(len(state.problems), 'log')} could not be read; `heedful threads` says which.")
+        beyond.append(f"{counted(len(state.problems), 'log')} could not be read in full; `heedful threads` says which.")
 
     quoted = printable("\n".join(history))
     lines = ["<heedful>", _HEAD, "<history>", _defused(quoted), "</history>", " ".join(beyond), _DUTY, "</heedful>"]

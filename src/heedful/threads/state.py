@@ -75,7 +75,7 @@ class State(NamedTuple):
     older: bool = False
     """Whether there is history beyond the window."""
     problems: tuple[str, ...] = ()
-    """One line for each log that could not be read."""
+    """One line for each log that could not be read in full."""
 
     @property
     def current(self) -> str:

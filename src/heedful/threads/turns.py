@@ -1,7 +1,7 @@
 """Folding a session's records into turns: one message, and everything that the agent did about it."""
 
+from heedful.threads.masking import mask
 from heedful.threads.records import Record
-from heedful.threads.text import mask
 
 _REMEMBERED = 40
 _REPLY_CHARS = 900

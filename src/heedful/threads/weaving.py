@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from heedful.threads import cues
 from heedful.threads.boundaries import DOUBTFUL_BELOW, novelty
 from heedful.threads.endings import Ending, closing_question, ending_of
+from heedful.threads.masking import mask, mask_name
 from heedful.threads.records import MARKS, Record
-from heedful.threads.text import mask, mask_name, one_line, repeats
+from heedful.threads.text import one_line, repeats
 from heedful.threads.thread import CLOSED, Thread, note_of, short_id
 from heedful.threads.turns import Turn
 from heedful.threads.wording import Wording, share

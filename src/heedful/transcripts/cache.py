@@ -58,6 +58,6 @@ def private(path: str, flags: int) -> int:
 def _code_stamp() -> tuple[str, int]:
     """Any change to the code that made an entry voids it."""
     here = Path(__file__).parent
-    folders = (here, here / "readers", here.parent / "threads")
+    folders = (here, here / "readers", here / "readers" / "claude_code", here.parent / "threads")
     files = (entry.stat() for folder in folders for entry in os.scandir(folder) if entry.name.endswith(".py"))
     return sys.version, sum(file.st_mtime_ns + file.st_size for file in files)

@@ -6,7 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from heedful.threads import Objective
-from heedful.transcripts.sources import Source, Unreadable, seconds
+from heedful.transcripts.rows import Unreadable
+from heedful.transcripts.sources import Source, seconds
 
 _SETTLED_S = 86_400
 

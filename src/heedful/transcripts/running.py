@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 from heedful.threads.thread import UNDER_WAY, Thread
@@ -13,7 +14,7 @@ _LONGEST_TURN_S = 86_400
 
 
 def running_sessions(threads: list[Thread], now: float) -> set[str]:
-    checks = {"claude-code": _has_process, "codex": _is_locked} if os.name == "posix" else {}
+    checks = {"claude-code": _has_process, "codex": _is_locked} if sys.platform != "win32" else {}
     running = set()
     for thread in threads:
         if -60 < now - thread.time < _LONGEST_TURN_S and thread.ending in UNDER_WAY:

@@ -1,7 +1,7 @@
 """Where each agent keeps its sessions, and the little that must be read to tell whose they are."""
 
 # Paths are strings here: with thousands of logs, pathlib would cost more than the rest of a start.
-# ruff: noqa: PTH111, PTH118, PTH123
+# ruff: noqa: PTH111, PTH116, PTH118, PTH123
 import json
 import os
 import re
@@ -9,17 +9,14 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import IO, Any, NamedTuple
+from io import BufferedReader
+from typing import Any, NamedTuple
 
-from heedful.errors import HeedfulError
 from heedful.transcripts.projects import Project, inside
+from heedful.transcripts.rows import Unreadable, refuse_utf_16
 
 _FOLDER_NAME_CHARS = 200
 _PEEK_BYTES = (4096, 1 << 16, 1 << 20, 1 << 25)
-
-
-class Unreadable(HeedfulError):
-    """A log that was not understood. The message says why, and holds none of its text."""
 
 
 class Source(NamedTuple):
@@ -61,7 +58,7 @@ def _entries(folder: str, problems: list[str]) -> list[os.DirEntry[str]]:
 
 def _source(agent: str, entry: os.DirEntry[str], session: str, cwd: str = "") -> Source:
     try:
-        stat = entry.stat()
+        stat = os.stat(entry.path)  # On Windows, the entry's own lags behind a file that is open.
     except OSError:  # Reading it will say what is wrong.
         return Source(agent, entry.path, session, float("inf"), -1, cwd)
     return Source(agent, entry.path, session, stat.st_mtime, stat.st_size, cwd)
@@ -71,17 +68,18 @@ def _claude_code(project: Project | None, problems: list[str]) -> Iterator[Sourc
     checkouts = {_claude_name(checkout): checkout for checkout in project.checkouts} if project else {"": ""}
     chosen = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
     for folder in _entries(os.path.join(claude_home(), "projects"), problems):
+        name = folder.name.lower()  # On Windows, a drive's letter comes in either case.
         # Claude Code's own names begin with the path's first separator, or a drive. Any other was chosen by the user.
-        if folder.name.startswith(tuple(checkouts)) or folder.name == chosen or "-" not in folder.name[:2]:
+        if name.startswith(tuple(checkouts)) or folder.name == chosen or "-" not in name[:2]:
             for entry in _entries(folder.path, problems):
                 if entry.name.endswith(".jsonl") and not entry.name.startswith("agent-"):
-                    yield _source("claude-code", entry, entry.name[:-6], checkouts.get(folder.name, ""))
+                    yield _source("claude-code", entry, entry.name[:-6], checkouts.get(name, ""))
 
 
 def _claude_name(folder: str) -> str:
     units = unicodedata.normalize("NFC", folder)
     name = "".join(c if c.isascii() and c.isalnum() else "--" if c > "\uffff" else "-" for c in units)
-    return name[:_FOLDER_NAME_CHARS]
+    return name[:_FOLDER_NAME_CHARS].lower()
 
 
 def _codex(project: Project | None, problems: list[str]) -> Iterator[Source]:
@@ -158,15 +156,13 @@ def _text(path: str) -> str:
         return file.read()
 
 
-def open_log(path: str) -> IO[bytes]:
+def open_log(path: str) -> BufferedReader:
+    file = open(path, "rb", buffering=0)  # noqa: SIM115
     if not path.endswith(".zst"):
-        return open(path, "rb", buffering=1 << 16)
-    import io
-
+        return BufferedReader(file, 1 << 16)
     import zstandard
 
-    reader = zstandard.ZstdDecompressor().stream_reader(open(path, "rb"), read_across_frames=True)  # noqa: SIM115
-    return io.BufferedReader(reader)
+    return BufferedReader(zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True))
 
 
 def read_errors(path: str) -> tuple[type[Exception], ...]:
@@ -199,6 +195,7 @@ def peek_cwd(source: Source) -> str:
                     return str(json.loads(found[1])).replace("\0", "")
             if not more:
                 break
+    refuse_utf_16(start)
     if source.agent == "codex" and b"\n" in start:
         raise Unreadable("no row says which folder it ran in")
     return source.cwd

@@ -12,8 +12,9 @@ from heedful.threads.reducer import CAP, project
 from heedful.threads.thread import Thread
 from heedful.transcripts import git, journal
 from heedful.transcripts.projects import Folder, Project, is_a_minds, project_at
+from heedful.transcripts.rows import Unreadable
 from heedful.transcripts.running import running_sessions
-from heedful.transcripts.sources import Source, Unreadable, find, find_inside, peek_cwd, problem, read_errors
+from heedful.transcripts.sources import Source, find, find_inside, peek_cwd, problem, read_errors
 from heedful.transcripts.window import BURST, EVERYTHING, STRETCH, Scope, Window
 
 LIST_CAP = 20
@@ -88,20 +89,19 @@ def read_log(path: Folder, *, everything: bool = False) -> State:
     """One file alone, from any agent and any project, with no journal and no git."""
     from heedful.transcripts.reading import identify, read_session
 
-    threads: list[Thread] = []
-    facts: list[Record] = []
-    older = False
+    tail_bytes = None if everything else STRETCH.tail_bytes
     try:
-        for source in identify(Path(path)):
-            its_threads, its_facts, cut = read_session(source, None if everything else STRETCH.tail_bytes)
-            if any(map(is_a_minds, {thread.cwd for thread in its_threads})):
-                raise Unreadable("heedful's own bot ran this session, and those are never read")
-            threads += its_threads
-            facts += its_facts
-            older |= cut
+        readings = [read_session(source, tail_bytes) for source in identify(Path(path))]
+        threads = [thread for reading in readings for thread in reading.threads]
+        if any(map(is_a_minds, {thread.cwd for thread in threads})):
+            raise Unreadable("heedful's own bot ran this session, and those are never read")
     except read_errors(str(path)) as error:
         raise HeedfulError(printable(f"cannot read {problem(path, error)}")) from error
-    return project(link(threads, facts), (), cap=None if everything else LIST_CAP)._replace(older=older)
+    history = link(threads, (fact for reading in readings for fact in reading.facts))
+    return project(history, (), cap=None if everything else LIST_CAP)._replace(
+        older=any(reading.cut for reading in readings),
+        problems=tuple(printable(reading.problem) for reading in readings if reading.problem),
+    )
 
 
 def objectives_of(place: Project, problems: list[str], declared: list[Objective]) -> list[Objective]:

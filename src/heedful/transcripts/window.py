@@ -20,7 +20,7 @@ from heedful.transcripts.sources import Source, peek_cwd, peek_time, problem, re
 
 WORTH_WORKERS_BYTES = 48 << 20
 _MOST_WORKERS = 8
-_Cached = tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], bool]
+_Cached = tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], bool, str]
 
 
 class Scope(NamedTuple):
@@ -130,10 +130,12 @@ class Window:
                 self._name(source, error)
                 return []
             self._cache.put(*_entry(source), known)
-        threads, facts, cut = list(map(Thread._make, known[0])), map(Record._make, known[1]), known[2]
-        self.threads += threads
-        self.facts += facts
+        packed, facts, cut, damage = known
+        self.threads += (threads := list(map(Thread._make, packed)))
+        self.facts += map(Record._make, facts)
         self.older |= cut
+        if damage:
+            self._problems.append(damage)
         return threads
 
     def _name(self, source: Source, error: Exception) -> None:
@@ -148,8 +150,8 @@ def _entry(source: Source) -> tuple[str, tuple[float, int]]:
 def _read(source: Source, scope: Scope) -> _Cached:
     from heedful.transcripts.reading import read_session
 
-    threads, facts, cut = read_session(source, scope.tail_bytes, numbered=scope.numbered)
-    return list(map(tuple, threads)), list(map(tuple, facts)), cut
+    threads, facts, cut, damage = read_session(source, scope.tail_bytes, numbered=scope.numbered)
+    return list(map(tuple, threads)), list(map(tuple, facts)), cut, damage
 
 
 def _try_read(source: Source, scope: Scope) -> _Cached | None:

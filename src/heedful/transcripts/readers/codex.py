@@ -11,8 +11,10 @@ from itertools import takewhile
 from urllib.parse import unquote
 
 from heedful.transcripts.readers import shell
-from heedful.transcripts.readers.log import Log, Row, Rows, items, string, table, text_of
-from heedful.transcripts.sources import Unreadable, codex_rollouts, open_log
+from heedful.transcripts.readers.log import Log, Rows, items, string, table, text_of
+from heedful.transcripts.rows import Damage, Row, Unreadable
+from heedful.transcripts.rows import rows as rows_of
+from heedful.transcripts.sources import codex_rollouts, open_log
 
 _BOOKKEEPING = ("turn_context", "world_state", "token_usage_record", "compacted")
 _REQUEST = "## My request for Codex:"
@@ -57,8 +59,6 @@ def read(log: Log, rows: Rows) -> None:
 
 def _with_history(log: Log, rows: Rows, depth: int = 0) -> Iterator[tuple[int, Row]]:
     """A reverted thread's file begins by pointing at the part of an earlier file that still stands."""
-    from heedful.transcripts.reading import rows as rows_of
-
     for line, row in rows:
         if line == 1 and depth < 50:
             base = table(table(row.get("payload")).get("history_base"))
@@ -67,9 +67,12 @@ def _with_history(log: Log, rows: Rows, depth: int = 0) -> Iterator[tuple[int, R
                 paths = [e.path for e in codex_rollouts([]) if name in e.name and e.path != log.source.path]
                 if not paths:
                     raise Unreadable("the earlier part of this reverted thread is missing")
+                damage = Damage()
                 with open_log(min(paths)) as file:
-                    kept = takewhile(lambda pair: _ordinal(*pair) < end, rows_of(file))  # noqa: B023
+                    kept = takewhile(lambda pair: _ordinal(*pair) < end, rows_of(file, damage))  # noqa: B023
                     yield from _with_history(log, kept, depth + 1)
+                if damage.count:
+                    log.damage.add(line, f"points to {min(paths)}, where a row is damaged")
         yield line, row
 
 
@@ -105,7 +108,7 @@ class _Reader:
             log.summary(summary)
         elif self.prompts_in_turn and self.turns_are_marked:
             log.reply("…", final=False)  # The turn goes on, so the model's summary just before this was no answer.
-        elif log.records and log.records[-1].kind == "reply" and summary.endswith(log.records[-1].text):
+        elif log.last == "reply" and summary.endswith(log.records[-1].text):
             log.records.pop()  # Nor was it between turns.
 
     def event(self, payload: Row) -> None:
@@ -124,8 +127,8 @@ class _Reader:
             log.flush()
             self.prompts_in_turn = 0
             if payload.get("error"):
-                log.add("error", string(table(payload["error"]).get("message"))[:300])
-            elif log.records and log.records[-1].kind not in ("reply", "plan", "error"):
+                log.error(string(table(payload["error"]).get("message")))
+            elif log.last not in ("", "reply", "plan", "error"):
                 log.reply(string(payload.get("last_agent_message")))
         elif kind == "turn_aborted":
             self.settle_item()
@@ -133,7 +136,7 @@ class _Reader:
             log.add("interrupt")
         elif kind == "error":
             self.settle_item()
-            log.add("error", string(payload.get("message"))[:300])
+            log.error(string(payload.get("message")))
         elif kind == "patch_apply_end" and payload.get("success"):
             log.edit(table(payload.get("changes")))
         elif kind == "thread_goal_updated":
@@ -191,7 +194,7 @@ class _Reader:
     def _call(self, call_id: str, name: str, payload: Row) -> None:
         log = self.log
         arguments = table(payload.get("arguments") or payload.get("action")) or {"input": payload.get("input")}
-        if name == "write_stdin" and log.awaits(process := f"process {arguments.get('session_id')}"):
+        if name == "write_stdin" and (process := f"process {arguments.get('session_id')}") in log.awaited:
             log.rename(process, call_id)
         elif name == "exec":  # Code Mode: a script whose string literals are the commands.
             commands = []
@@ -205,7 +208,7 @@ class _Reader:
 
     def _output(self, call_id: str, payload: Row) -> None:
         log = self.log
-        if call_id in self.settled or not log.awaits(call_id):
+        if call_id in self.settled or call_id not in log.awaited:
             return
         output = payload.get("output")
         output = text_of(output) or string(table(output).get("content"))
@@ -226,7 +229,7 @@ class _Reader:
     def _reply_event(self, text: str, payload: Row) -> None:
         log = self.log
         self.settle_item()
-        repeated = not self.has_reply_events and log.records and log.records[-1].kind == "reply"
+        repeated = not self.has_reply_events and log.last == "reply"
         self.has_reply_events = True
         if not repeated:
             log.reply(text, payload.get("phase") != "commentary")

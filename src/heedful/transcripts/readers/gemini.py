@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from heedful.transcripts.readers.log import SHELLS, Log, Row, Rows, items, string, table, text_of, typed
+from heedful.transcripts.readers.log import SHELLS, Log, Rows, items, string, table, text_of, typed
+from heedful.transcripts.rows import Row
 
 _ATTACHED = "--- Content from referenced files ---"
 _KEPT_OUTPUT_CHARS = 4_000
@@ -107,6 +108,6 @@ def _tell(log: Log, message: Row, key: str) -> None:
             if status == "cancelled":
                 log.add("interrupt")
     elif kind == "error":
-        log.add("error", text[:300])
+        log.error(text)
     elif text.startswith(_CANCELLED):
         log.add("interrupt")

@@ -14,9 +14,9 @@ from heedful.threads.thread import short_id
 from heedful.threads.turns import clipped
 from heedful.transcripts.projects import inside
 from heedful.transcripts.readers import shell
+from heedful.transcripts.rows import Damage, Row
 from heedful.transcripts.sources import Source, seconds
 
-Row = dict[str, Any]
 Rows = Iterable[tuple[int, Row]]
 
 SHELLS = frozenset({"bash", "powershell", "shell", "shell_command", "exec_command", "run_shell_command", "local_shell"})
@@ -34,6 +34,7 @@ _INJECTED = (
     "|ide_diagnostics|user-prompt-submit-hook|local-command-caveat"
 )
 _REMEMBERED = 12
+_ERROR_CHARS = 300
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -100,13 +101,20 @@ class Log:
         self.seen = self.known = self.strange = 0
         self.spoken = self.answered = False
         """Whether a prompt, and whether an agent's work, was understood. The second alone means the format changed."""
-        self._calls: dict[str, tuple[str, Row]] = {}
+        self.damage = Damage()
+        self.awaited: dict[str, tuple[str, Row]] = {}
+        """The calls whose results matter, by their ids."""
         self._time = 0.0
         self._work: Kind | None = None
         self._work_stamp: Any = None
         self._progress = self._purpose = ""
         self._read: list[str] = []
         self._edited: dict[str, None] = {}
+
+    @property
+    def last(self) -> str:
+        """The kind of the last record."""
+        return self.records[-1].kind if self.records else ""
 
     def message(self, text: str, key: str = "", via: str = "", into: str = "") -> None:
         self.spoken = True
@@ -129,12 +137,15 @@ class Log:
         self.answered = True
         if final:
             self.flush()
-            if self.records and self.records[-1].kind == "reply":
+            if self.last == "reply":
                 text = f"{self.records.pop().text}\n{text}"
             self._append("reply", clipped(text))
         else:
             self._progress = text
             self._working("progress")
+
+    def error(self, text: str) -> None:
+        self.add("error", text[:_ERROR_CHARS])
 
     def add(self, kind: Kind, text: str = "", **fields: Any) -> None:
         self.flush()
@@ -151,11 +162,11 @@ class Log:
             )
         elif name in _PLANS:
             self.add("plan")
-            self._calls[call_id] = name, {}
+            self.awaited[call_id] = name, {}
         elif name in _QUESTIONS:
             first = table(next(iter(items(arguments.get("questions"))), arguments))
             self.add("question", string(first.get("question")))
-            self._calls[call_id] = name, {}
+            self.awaited[call_id] = name, {}
         else:
             command = shell.script(arguments.get("command") or arguments.get("cmd")) if name in SHELLS else ""
             purpose = shell.purpose(command) if command else ""
@@ -164,26 +175,23 @@ class Log:
             self._working("tool")
             if command:
                 if shell.may_matter(command):
-                    self._calls[call_id] = "shell", {"command": command, "cwd": arguments.get("workdir")}
+                    self.awaited[call_id] = "shell", {"command": command, "cwd": arguments.get("workdir")}
             elif name in _EDITORS:
-                self._calls[call_id] = "edit", {"paths": [next(filter(None, map(arguments.get, _PATH_KEYS)), "")]}
+                self.awaited[call_id] = "edit", {"paths": [next(filter(None, map(arguments.get, _PATH_KEYS)), "")]}
             elif name in _PATCHERS:
                 patch = string(arguments.get("input") or arguments.get("patchText") or arguments.get("patch"))
-                self._calls[call_id] = "edit", {"paths": shell.patched(patch)}
+                self.awaited[call_id] = "edit", {"paths": shell.patched(patch)}
             elif "heedful" in name:
                 self._resumes(" ".join([name, *map(string, arguments.values())]))
             elif len(self._read) < _REMEMBERED and (path := next(filter(None, map(arguments.get, _PATH_KEYS)), "")):
                 self._read.append(string(path))
 
-    def awaits(self, call_id: str) -> bool:
-        return call_id in self._calls
-
     def rename(self, call_id: str, new_id: str) -> None:
-        self._calls[new_id] = self._calls.pop(call_id)
+        self.awaited[new_id] = self.awaited.pop(call_id)
 
     def result(self, call_id: str, output: str, failed: bool | None) -> None:
         """`failed` is None where the log does not say."""
-        name, arguments = self._calls.pop(call_id, ("", {}))
+        name, arguments = self.awaited.pop(call_id, ("", {}))
         if name == "shell":
             self.ran(arguments["command"], output, failed, string(arguments["cwd"]))
         elif name == "edit" and not failed:
@@ -240,7 +248,7 @@ class Log:
 
     def _working(self, kind: Kind) -> None:
         self.seen += 1
-        if self._work is None and self.records and self.records[-1].kind == "reply":
+        if self._work is None and self.last == "reply":
             self.records.pop()  # It was only narration, since the work went on.
         self._work, self._work_stamp = kind, self.stamp
 

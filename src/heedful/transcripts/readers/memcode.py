@@ -26,7 +26,7 @@ def read(log: Log, rows: Rows) -> None:
             log.reply(text)
         elif kind == "tool_call" and row.get("tool") == "shell":
             command = string(row.get("input"))
-            if shell.may_matter(command) and shell.effects(command).commits:
+            if shell.commits(command):
                 log.ran(command, string(row.get("content")), bool(row.get("exit") or row.get("is_error")))
         elif kind == "tool_call":
             log.call("", string(row.get("tool")), table(row.get("input")))
@@ -40,6 +40,6 @@ def read(log: Log, rows: Rows) -> None:
 
 
 def _end_call(log: Log, next_row: float, failed: bool | None) -> None:
-    if log.awaits(""):
+    if "" in log.awaited:
         log.stamp = min(next_row, seconds(log.stamp) + _LONGEST_CALL_S)
         log.result("", "", failed)

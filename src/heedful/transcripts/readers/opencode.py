@@ -5,7 +5,8 @@ from itertools import groupby
 from operator import itemgetter
 
 from heedful.transcripts.databases import columns, read_only
-from heedful.transcripts.readers.log import Log, Row, items, string, table, text_of
+from heedful.transcripts.readers.log import Log, items, string, table, text_of
+from heedful.transcripts.rows import Row
 
 _BOOKKEEPING = ("synthetic", "system", "compaction", "shell", "idle")
 
@@ -81,4 +82,4 @@ def _assistant(log: Log, data: Row, parts: list[Row]) -> None:
         if "abort" in string(error.get("name") or error.get("type")).lower():
             log.add("interrupt")
         else:
-            log.add("error", string(table(error.get("data")).get("message") or error.get("message"))[:300])
+            log.error(string(table(error.get("data")).get("message") or error.get("message")))

@@ -77,6 +77,10 @@ def may_matter(command: str) -> bool:
     )
 
 
+def commits(command: str) -> bool:
+    return may_matter(command) and effects(command).commits
+
+
 def patched(patch: str) -> list[str]:
     return re.findall(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$", patch)
 
