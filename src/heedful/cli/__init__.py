@@ -5,6 +5,8 @@ a coding agent waits for `heedful hook` every time it starts.
 """
 
 import argparse
+import gc
+import io
 import os
 import sys
 from collections.abc import Collection
@@ -49,7 +51,13 @@ def build_parser(loaded: Collection[str]) -> argparse.ArgumentParser:
 
 def main() -> None:
     words = sys.argv[1:] or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal or pipe takes every script.
+    # Imports make little garbage, and searching them for it, now and again at exit, is a third of a command's time.
+    gc.disable()
     args = build_parser(COMMANDS.keys() & words[:1]).parse_args(words)
+    gc.freeze()
+    gc.enable()
     try:
         status = args.run(args)
         sys.stdout.flush()
@@ -61,4 +69,6 @@ def main() -> None:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
+    except OSError as error:
+        sys.exit(f"heedful: cannot use {error.filename}: {error.strerror}" if error.filename else f"heedful: {error}")
     sys.exit(status)

@@ -6,12 +6,13 @@ import logging
 import os
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from heedful.bot import demo
 from heedful.bot.app import CONNECT_A_MODEL, EXTERNAL, NO_MODEL, open_bot
-from heedful.bot.settings import Settings, load
+from heedful.bot.settings import Settings, find, load
 from heedful.cli._inbox import add_config
 from heedful.console.server import open_console
 from heedful.minds import Mind
@@ -30,10 +31,11 @@ def run(args: argparse.Namespace) -> None:
     logging.getLogger("heedful").setLevel(logging.INFO)
     os.umask(0o077)
     with suppress(asyncio.CancelledError):
-        asyncio.run(_serve(load(args.config)))
+        asyncio.run(_serve(find(args.config)))
 
 
-async def _serve(settings: Settings) -> None:
+async def _serve(config: Path | None) -> None:
+    settings = load(config)
     task, loop = asyncio.current_task(), asyncio.get_running_loop()
     assert task
     signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
@@ -53,6 +55,7 @@ async def _serve(settings: Settings) -> None:
         print(f"Open the console:\n{console.link}")
         if settings.console.port not in (0, console.port):
             print(f"Port {settings.console.port} is not free, so the console is on {console.port}.")
+        print(f"The settings are from {config}." if config else "No heedful.toml was found, so the defaults apply.")
         print(about_the_model, flush=True)
         await bot.connect()
         print(f"Running as {bot.name}." if token else _about_the_demo(settings), flush=True)
@@ -60,13 +63,19 @@ async def _serve(settings: Settings) -> None:
 
 
 def _telegram(token: str, settings: Settings) -> Transport:
-    # Its library loads cryptography if it can, for Telegram Passport alone, and that is 7 MB.
-    sys.modules.setdefault("cryptography", None)  # type: ignore[arg-type]
-    from heedful.transports.telegram import Telegram
-
-    if sys.modules["cryptography"] is None:
-        del sys.modules["cryptography"]
+    # Its libraries load these if they can, for Telegram Passport and httpx's own command. That is 10 MB.
+    with _hidden("cryptography", "httpx._main"):
+        from heedful.transports.telegram import Telegram
     return Telegram(token, settings.telegram.api_url)
+
+
+@contextmanager
+def _hidden(*modules: str) -> Iterator[None]:
+    absent = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
+    yield
+    for name in absent:
+        del sys.modules[name]
 
 
 def _mind(model: str | None, settings: Settings, *, is_demo: bool) -> tuple[Mind | None, str]:

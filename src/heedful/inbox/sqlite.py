@@ -29,7 +29,8 @@ class SQLite(Database):
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path or ":memory:", timeout=5, isolation_level=None, check_same_thread=False)
-        connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
+        # The system caches the file anyway, so each connection keeps only 256 kB of it.
+        connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA cache_size=-256")
         connection.create_function("lower", 1, str.lower, deterministic=True)  # SQLite's own knows only ASCII.
         return connection
 
