@@ -5,6 +5,13 @@ class HeedfulError(Exception):
     """A fault that its reader can act on. The message is one line, and says how."""
 
 
+def need_text(name: str, given: object) -> str:
+    """Other chat libraries give ids as numbers, and a photo's text as None."""
+    if not isinstance(given, str):
+        raise HeedfulError(f"{name} must be a str, not {type(given).__name__}")
+    return given
+
+
 def missing_extra(who: str, extra: str) -> HeedfulError:
     command = f"{sys.executable} -m pip install -e '.[{extra}]'"
     return HeedfulError(f"{who} needs the {extra} extra. In your clone of heedful, run: {command}")

@@ -1,8 +1,8 @@
 import pytest
 
 from heedful import HeedfulError, Inbox
+from heedful.focus.listing import Listing, Tuning
 from heedful.inbox import admission, intake
-from heedful.inbox.admission import Listing, Tuning
 from tests.support.inbox import OWNER, ask, chatter, drain, rows, texts, turn_after
 
 

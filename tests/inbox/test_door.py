@@ -48,6 +48,11 @@ async def test_a_command_may_hold_what_no_database_takes(inbox, door):
     assert ("is in club" in admitted, "No admitted chat" in unknown) == (True, True)
 
 
+async def test_a_circle_is_named_in_any_case(inbox, door):
+    await door.receive([command("reset", "Team")])
+    assert "starts afresh" in (await answers(inbox))[0]
+
+
 async def test_an_event_that_always_fails_holds_up_nothing_behind_it(inbox, door):
     await door.receive([command("mute", None), ask("a", "behind it")])
     assert await drain(inbox) == [["behind it"]]

@@ -82,3 +82,16 @@ async def test_a_start_with_another_policy_moves_every_slot(opened, monkeypatch)
         await inbox.add(*(chatter(chat) for chat in ("a", "b", "other")))
     async with opened(chatter_wait_s=10) as inbox:
         assert len(await drain(inbox, 11)) == 3
+
+
+async def test_a_number_or_none_for_text_is_named_and_nothing_is_saved(inbox):
+    mistakes = {
+        "chat must be a str, not int": lambda: inbox.add(ask("a"), Message(5, "1", "7", "hello")),
+        "text must be a str, not NoneType": lambda: inbox.add(Message("a", "1", "7", None)),
+        "not a list": lambda: inbox.add([ask("a")]),
+        "id must be a str": lambda: inbox.admit(5),
+    }
+    for words, mistake in mistakes.items():
+        with pytest.raises(HeedfulError, match=words):
+            await mistake()
+    assert await rows(inbox, "SELECT * FROM messages") == []

@@ -30,7 +30,7 @@ async def test_unmuting_early_tells_the_mind_what_it_missed(inbox):
 @pytest.mark.parametrize("minutes", [0, -5, 1441, float("nan")])
 async def test_a_mind_mutes_for_a_day_at_most(inbox, minutes):
     await inbox.add(ask("a"))
-    with pytest.raises(HeedfulError, match="at most 1440"):
+    with pytest.raises(HeedfulError, match="at most 1 day"):
         await (await turn_after(inbox)).mute("b", minutes)
 
 

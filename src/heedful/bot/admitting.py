@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from hashlib import sha256
 
 from heedful.errors import HeedfulError
+from heedful.focus.listing import PRIVATE, Listing
 from heedful.focus.messages import Button, Reply, group_of
 from heedful.inbox import admission, chats, knocks, outbox
-from heedful.inbox.admission import PRIVATE, Listing
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
 from heedful.transports import Transport

@@ -12,8 +12,8 @@ from heedful.bot.brief import Stage
 from heedful.bot.engine import Engine
 from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
+from heedful.focus.listing import PRIVATE
 from heedful.inbox import chats, outbox
-from heedful.inbox.admission import PRIVATE
 from heedful.inbox.database import Tx, Unavailable, outwait, wait
 from heedful.inbox.inbox import LOOK_EVERY_S, Inbox
 from heedful.minds import Mind

@@ -14,6 +14,7 @@ from heedful.inbox import acts, admission, chats, circles, knocks, mutes, outbox
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
 from heedful.inbox.entries import clean
+from heedful.threads.text import span
 from heedful.transports import Command
 
 COMMANDS = {
@@ -77,7 +78,7 @@ class Commands:
             raise HeedfulError("Give the time as 30m, 2h or 1d.")
         minutes = float(duration[1]) * _MINUTES[duration[2][:1].lower()]
         mutes.mute(self._tx, chat := self._chat(target), mutes.until(self._tx, minutes, mutes.OWNER_MINUTES))
-        return f"{chat.label} is muted for {report.span(minutes * 60)}. Addressed messages wait; owners get through."
+        return f"{chat.label} is muted for {span(minutes * 60)}. Addressed messages wait; owners get through."
 
     def unmute(self, words: str) -> str:
         chat = self._chat(words)
@@ -89,16 +90,14 @@ class Commands:
         target, _, circle = words.partition(" ")
         if not (self._private or _CHAT_ID.fullmatch(target)):
             target, circle = "", words
-        known = {name.casefold(): name for name in knocks.named_circles(self._tx)}
-        circle = known.get(circle.strip().casefold(), circle.strip())
+        circle = self._circle_named(circle.strip()) or circle.strip()
         return admitting.allow(self._tx, self._rules, self._any_chat(target), circle or None)
 
     def deny(self, words: str) -> str:
         return admitting.deny(self._tx, self._any_chat(words))
 
     def reset(self, words: str) -> str:
-        named = self._private and words in knocks.named_circles(self._tx)
-        circle = words if named else self._chat(words).circle
+        circle = (self._private and self._circle_named(words)) or self._chat(words).circle
         assert circle
         admission.reset(self._tx, circle)
         return "That mind starts afresh. Pending messages and open asks are kept."
@@ -116,6 +115,11 @@ class Commands:
         o = schema.outbox.c
         answers = sa.select(o.id).where(o.chat == self._here, o.turn.is_(None), o.reply_to == message.id)
         return message.id != "0" and bool(self._tx.run(answers.where(o.queued_at >= (message.at or 0))).first())
+
+    def _circle_named(self, words: str) -> str | None:
+        """In any case, since phones capitalise."""
+        known = knocks.named_circles(self._tx)
+        return words if words in known else next((name for name in known if name.casefold() == words.casefold()), None)
 
     def _chat(self, words: str) -> Chat:
         """An admitted chat."""

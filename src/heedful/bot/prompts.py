@@ -6,7 +6,7 @@ from datetime import datetime
 from heedful.focus.markup import open_asks, tag, text, when
 from heedful.focus.policy import Policy
 from heedful.inbox.chats import Chat
-from heedful.inbox.reading import Listed, Listing, Overview
+from heedful.inbox.reading import Listed, Overview, Roster
 
 PERSONA = "You are a helpful, brief assistant."
 
@@ -58,7 +58,7 @@ def _chat(listed: Listed) -> str:
     )
 
 
-def listing(name: str, found: Listing) -> str:
+def roster(name: str, found: Roster) -> str:
     return tag(name, map(_chat, found.chats), more=found.more)
 
 
@@ -70,13 +70,13 @@ def _focus(overview: Overview) -> str:
 
 def _mutes(overview: Overview) -> list[str]:
     return [
-        listing("muted", overview.muted) if overview.muted.chats else "",
+        roster("muted", overview.muted) if overview.muted.chats else "",
         tag("dms_muted", until=when(overview.dms_muted_until)) if overview.dms_muted_until else "",
     ]
 
 
 def focus_state(overview: Overview) -> str:
-    lists = [listing("queued", overview.queued), *_mutes(overview), listing("other_chats", overview.others)]
+    lists = [roster("queued", overview.queued), *_mutes(overview), roster("other_chats", overview.others)]
     return tag("focus_state", [_focus(overview), *lists])
 
 

@@ -121,7 +121,7 @@ class ListQueuedChats(Call):
     """List the chats outside your focus that have pending messages, and any with open asks."""
 
     async def run(self, brief: "TurnBrief") -> str:
-        return prompts.listing("queued", await brief.held.queued())
+        return prompts.roster("queued", await brief.held.queued())
 
 
 class PeekChat(Call):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, need_text
 from heedful.focus.messages import Reply
 from heedful.focus.steering import notice_due
 from heedful.inbox import asks, chats, circles, entries, outbox, schema, showing
@@ -19,7 +19,7 @@ REPLY_CHARACTERS = 50_000
 
 def reply(tx: Tx, turn: Sitting, reply: Reply, answers: bool, repeat_of: int | None) -> str | None:
     """Queue a reply and give its chat. None if a turn since `repeat_of` queued the very same and was then cut short."""
-    if not 0 < len(reply.text.strip()) <= REPLY_CHARACTERS:
+    if not 0 < len(need_text("a reply", reply.text).strip()) <= REPLY_CHARACTERS:
         raise HeedfulError(f"a message holds 1 to {REPLY_CHARACTERS:,} characters")
     circles.held(tx, turn.circle, turn.id)
     chat = circles.resolve(tx, turn.circle, reply.chat)

@@ -1,11 +1,11 @@
 """Which chats reach a mind, and in which circle."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from heedful.errors import HeedfulError
+from heedful.focus.listing import PRIVATE, Listing, Tuning
 from heedful.focus.messages import ChatKind, group_of
 from heedful.focus.queue import Rank
 from heedful.inbox import chats, circles, endings, mutes, outbox
@@ -13,24 +13,8 @@ from heedful.inbox.chats import AdmittedBy, Chat
 from heedful.inbox.database import Tx
 from heedful.inbox.schema import aliases, fixed, focus_chats, focus_state, memories, messages, turns
 
-PRIVATE = "private/"
-
 c, s = focus_chats.c, focus_state.c
 _HAS_CIRCLE = sa.select(s.circle).where(s.circle == sa.bindparam("name"))
-
-
-@dataclass(frozen=True, slots=True)
-class Listing:
-    """A chat as the settings admit it."""
-
-    kind: ChatKind
-    circle: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Tuning:
-    priority: int = 0
-    context_only: bool = False
 
 
 def admit(tx: Tx, chat_id: str, circle: str | None, kind: ChatKind = "group", by: AdmittedBy = "owner") -> str | None:

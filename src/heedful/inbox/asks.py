@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, need_text
 from heedful.focus.messages import Message
 from heedful.focus.pages import Ask, Entry, Outcome, fit
 from heedful.inbox import chats, entries
@@ -47,7 +47,7 @@ def open_(tx: Tx, shown: Iterable[Entry]) -> None:
 
 def named(tx: Tx, chat: str, message_id: str) -> Entry:
     """Ids start again when a chat moves, so two messages may share one. An open ask is the likelier meaning."""
-    message_id = entries.clean(message_id)
+    message_id = entries.clean(need_text("a message's id", message_id))
     found = entries.find(tx, _NAMED_OPEN, id=message_id, chat_id=chat)
     found = found or entries.find(tx, _NAMED, key=f"{chat}/{message_id}", chat_id=chat)
     if not found:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import sqlalchemy as sa
 
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, need_text
 from heedful.inbox import chats
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
@@ -79,7 +79,7 @@ def resolve(tx: Tx, name: str, target: str, *, sight: bool = False, lock: bool =
 
     A chat that is out of bounds and one that does not exist give the same error.
     """
-    target = clean(target).strip()
+    target = clean(need_text("a chat's id", target)).strip()
     chat = chats.get(tx, target, lock=lock)
     if not (chat and _sees(tx, name, chat)):
         aliased = tx.run(sa.select(a.chat).where(a.circle == name, a.name == target.casefold())).scalar()

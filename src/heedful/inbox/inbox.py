@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from heedful.errors import HeedfulError, missing_extra
+from heedful.errors import HeedfulError, missing_extra, need_text
 from heedful.focus.messages import ChatKind, Message, Reply
 from heedful.focus.policy import Policy
 from heedful.focus.queue import Rank
@@ -63,7 +63,8 @@ class Inbox:
         inbox that another process may be running.
         """
         store = _database(database, clock)
-        store.policy, store.owners = policy or Policy(), frozenset(owners)
+        store.policy = policy or Policy()
+        store.owners = frozenset([owners] if isinstance(owners, str) else map(str, owners))
         try:
             await store.open(serving=serving)
             if serving:
@@ -78,10 +79,10 @@ class Inbox:
 
     async def admit(self, chat: str, circle: str | None = None, *, kind: ChatKind = "group") -> None:
         """Put a chat in a circle, or with no name in its own. Moving it out of another resets that one."""
-        await self.database.write(admission.admit, chat, circle, kind)
+        await self.database.write(admission.admit, need_text("a chat's id", chat), circle, kind)
 
     async def deny(self, chat: str) -> None:
-        await self.database.write(admission.deny, chat)
+        await self.database.write(admission.deny, need_text("a chat's id", chat))
 
     async def next_turn(self, circle: str | None = None, *, room: Callable[[], Rank] = lambda: Rank.CHATTER) -> Turn:
         """Wait for the next turn, in one circle or any. A circle has one turn at a time.
@@ -152,7 +153,7 @@ class Inbox:
 
     async def _on(self, chat: str, query: Callable[[Tx, Chat], T]) -> T:
         def on_admitted(tx: Tx) -> T:
-            found = chats.get(tx, chat)
+            found = chats.get(tx, need_text("a chat's id", chat))
             if found is None or found.circle is None:
                 raise HeedfulError(f"no admitted chat has the id {chat[:80]!r}")
             return query(tx, found)
@@ -163,7 +164,7 @@ class Inbox:
 def _database(where: str | Path | None, clock: Clock) -> Database:
     if isinstance(where, str) and "://" in where:
         return on_postgres(where, clock)
-    return SQLite(Path(where) if where else None, clock)
+    return SQLite(Path(where) if where and where != ":memory:" else None, clock)
 
 
 def on_postgres(url: str, clock: Clock) -> "PostgreSQL":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, need_text
 from heedful.focus.messages import MESSAGE_CHARACTERS, ChatKind, Message
 from heedful.focus.queue import Rank
 from heedful.focus.schedule import plan
@@ -27,9 +27,17 @@ _VERSIONS = entries.SELECT.where(messages.c.key == sa.bindparam("key")).order_by
 def add(tx: Tx, batch: Sequence[Message]) -> int:
     """Returns how many were saved: not repeats, nor those from denied chats or past a stranger's limit."""
     for message in batch:
-        if len(message.text) + len(message.quote or "") > MESSAGE_CHARACTERS:
-            raise HeedfulError(f"a message may hold {MESSAGE_CHARACTERS:,} characters; {message.id!r} has more")
+        _check(message)
     return sum(_add(tx, batch[start : start + BATCH]) for start in range(0, len(batch), BATCH))
+
+
+def _check(message: Message) -> None:
+    if not isinstance(message, Message):
+        raise HeedfulError(f"add takes each Message as an argument of its own, not a {type(message).__name__}")
+    for name in "chat", "id", "sender", "text", "name", "title":
+        need_text(name, getattr(message, name))
+    if len(message.text) + len(message.quote or "") > MESSAGE_CHARACTERS:
+        raise HeedfulError(f"a message may hold {MESSAGE_CHARACTERS:,} characters; {message.id!r} has more")
 
 
 def _add(tx: Tx, batch: Sequence[Message]) -> int:

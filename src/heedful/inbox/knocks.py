@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
+from heedful.focus.listing import PRIVATE, Listing, Tuning
 from heedful.inbox import admission, chats
-from heedful.inbox.admission import PRIVATE, Listing, Tuning
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
 from heedful.inbox.outbox import claimant

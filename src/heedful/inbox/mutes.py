@@ -26,12 +26,12 @@ class Missed:
     def __str__(self) -> str:
         counts = f"{counted(self.messages, 'message')} from {self.people} "
         counts += "person" if self.people == 1 else "people"
-        return f"While muted: {counts}; {self.waiting} addressed to you and still pending."
+        return f"While muted: {counts}; {self.waiting} addressed and still pending."
 
 
 def until(tx: Tx, minutes: float, most: int) -> float:
     if not 0 < minutes <= most:
-        raise HeedfulError(f"a mute lasts more than 0 minutes and at most {most}")
+        raise HeedfulError(f"a mute lasts more than 0 minutes and at most {counted(most // MIND_MINUTES, 'day')}")
     return tx.now + minutes * 60
 
 

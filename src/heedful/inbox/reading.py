@@ -33,7 +33,7 @@ class Listed:
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class Roster:
     chats: list[Listed]
     more: bool = False
     """There are more than a list may hold."""
@@ -44,17 +44,17 @@ class Overview:
     focus: Chat | None
     asks: tuple[Ask, ...]
     """The focused chat's open asks."""
-    queued: Listing
-    muted: Listing
-    others: Listing
+    queued: Roster
+    muted: Roster
+    others: Roster
     dms_muted_until: float | None
 
 
-def _listing(tx: Tx, circle: str, found: list[Chat]) -> Listing:
+def _roster(tx: Tx, circle: str, found: list[Chat]) -> Roster:
     ids = [chat.id for chat in found[:LISTED]]
     named, owed = (circles.aliases_of(tx, circle, ids), asks.counts(tx, ids)) if ids else ({}, {})
     listed = [Listed(chat, named.get(chat.id, []), owed.get(chat.id, 0)) for chat in found[:LISTED]]
-    return Listing(listed, len(found) > LISTED)
+    return Roster(listed, len(found) > LISTED)
 
 
 def _some(tx: Tx, statement: sa.Select[*tuple[object, ...]]) -> list[Chat]:
@@ -70,19 +70,19 @@ def _within(tx: Tx, circle: str, sight: bool) -> sa.ColumnElement[bool]:
     return circles.in_sight(tx, circle) if sight else c.circle == circle
 
 
-def queued(tx: Tx, circle: str, *, sight: bool = True) -> Listing:
+def queued(tx: Tx, circle: str, *, sight: bool = True) -> Roster:
     """The chats other than the focus that wait for a turn, best first, then those that are still owed an answer."""
     return _queued(tx, circles.get(tx, circle, lock=False), _within(tx, circle, sight))
 
 
-def _queued(tx: Tx, state: Circle, within: sa.ColumnElement[bool]) -> Listing:
+def _queued(tx: Tx, state: Circle, within: sa.ColumnElement[bool]) -> Roster:
     waiting = chats.SELECT.where(within, c.rank.is_not(None), c.id != (state.focus or ""))
     found = _some(tx, waiting.order_by(c.rank, c.place))
     if len(found) <= LISTED:
         known = {chat.id for chat in found}
         owed = _some(tx, _among(_OWED, within).where(c.muted_until.is_(None)))
         found += [chat for chat in owed if chat.id not in known]
-    return _listing(tx, state.circle, found)
+    return _roster(tx, state.circle, found)
 
 
 def overview(tx: Tx, circle: str, *, sight: bool = True) -> Overview:
@@ -95,8 +95,8 @@ def overview(tx: Tx, circle: str, *, sight: bool = True) -> Overview:
         chats.get(tx, state.focus, lock=False) if state.focus else None,
         asks.still_open(tx, state.focus) if state.focus else (),
         waiting,
-        _listing(tx, circle, _some(tx, _among(_MUTED, within))),
-        _listing(tx, circle, list(others.values())),
+        _roster(tx, circle, _some(tx, _among(_MUTED, within))),
+        _roster(tx, circle, list(others.values())),
         state.dms_muted_until if (state.dms_muted_until or 0) > tx.now else None,
     )
 

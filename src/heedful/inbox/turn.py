@@ -13,7 +13,7 @@ from heedful.inbox.chats import Chat
 from heedful.inbox.database import Database, Tx
 from heedful.inbox.endings import Cost, Fault
 from heedful.inbox.mutes import Missed
-from heedful.inbox.reading import Listing, Overview
+from heedful.inbox.reading import Overview, Roster
 from heedful.inbox.showing import Sitting
 from heedful.inbox.starts import Started
 
@@ -66,7 +66,7 @@ class Turn:
     async def search(self, query: str, chat: str | None = None) -> list[Entry | Said]:
         return await self._read(lambda tx: searching.search(tx, self.circle, query, chat))
 
-    async def queued(self, *, sight: bool = True) -> Listing:
+    async def queued(self, *, sight: bool = True) -> Roster:
         """`sight` includes the chats that an owner's circle oversees."""
         return await self._read(lambda tx: reading.queued(tx, self.circle, sight=sight))
 
