@@ -153,6 +153,16 @@ def test_many_threads_go_in_batches_and_one_bad_answer_spoils_only_its_own(heedf
     assert sum(thread.status.unfinished for thread in logs.threads()) == 8
 
 
+def test_doubts_past_the_length_of_a_listing_are_judged_or_counted(heedful, logs, model, monkeypatch):
+    monkeypatch.setattr("heedful.cli.judge.MOST_THREADS", 24)
+    for number in range(30):
+        logs.add(f"s{number}", f"Build widget{number} from spec{number}", [HEDGE])
+    model.script = lambda request: says(*({"id": t["id"], "status": "finished"} for t in asked(request)))
+    printed = heedful("threads", "judge")[1]
+    assert "Judged 24 of 24" in printed
+    assert "again for the other 6" in printed
+
+
 def test_with_no_model_it_says_how_to_get_one(heedful, doubtful):
     status, printed = heedful("threads", "judge")
     assert status == 1

@@ -15,6 +15,8 @@ from heedful.minds import Mind
 from heedful.minds.choose import open_mind
 from heedful.threads import Strand, printable
 from heedful.threads.text import counted
+from heedful.transcripts.views import uncapped
+from heedful.transcripts.window import EVERYTHING, STRETCH
 
 MOST_THREADS = 80
 """In one run, which bounds its cost at ten model calls."""
@@ -30,7 +32,7 @@ def run(args: argparse.Namespace) -> int:
         raise HeedfulError(
             f"{FILE_NAME} here would send your asks to another machine; to allow it, add --config {FILE_NAME}"
         )
-    cases = list(judge.cases(transcripts.list_threads(everything=args.all).threads))
+    cases = list(judge.cases(_threads(args.all)))
     if not cases:
         print("No thread is in doubt, so the model was not asked.")
         return 0
@@ -56,7 +58,7 @@ async def _judge(mind: Mind, cases: Sequence[judge.Case], timeout_s: float, ever
                 status = 1
                 continue
             # A verdict is about the thread that the model saw, and work may have gone on since.
-            now = {_moment(thread) for thread in transcripts.list_threads(everything=everything).threads}
+            now = {_moment(thread) for thread in _threads(everything)}
             for verdict in verdicts:
                 if _moment(verdict.thread) in now:
                     transcripts.record_verdict(".", verdict.thread, status=verdict.status, into=verdict.into)
@@ -66,6 +68,10 @@ async def _judge(mind: Mind, cases: Sequence[judge.Case], timeout_s: float, ever
         await mind.close()
     print(f"Judged {judged} of {len(cases)}. Your own marks and later commits outrank these verdicts.")
     return status
+
+
+def _threads(everything: bool) -> Sequence[Strand]:
+    return uncapped(".", EVERYTHING if everything else STRETCH).threads
 
 
 def _moment(thread: Strand) -> tuple[str, int, bool]:
