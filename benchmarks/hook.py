@@ -73,11 +73,11 @@ def main():
     args = parser.parse_args()
     if args.logs:
         return block_sizes(args.logs)
-    count = args.sessions
-    for name, agent, ours in (
-        ("Claude Code", "claude-code", lambda n: True),
-        ("Codex", "codex", lambda n: True),
-        ("Codex, all but the 5 oldest from other projects", "codex", lambda n: n >= count - 5),
+    most = args.sessions
+    for name, agent, count, ours in (
+        *(("Claude Code", "claude-code", max(most // part, 1), lambda n: True) for part in (100, 10, 1)),
+        ("Codex", "codex", most, lambda n: True),
+        ("Codex, all but the 5 oldest from other projects", "codex", most, lambda n: n >= most - 5),
     ):
         with tempfile.TemporaryDirectory() as folder:
             machine = Machine(Path(folder).resolve())

@@ -8,6 +8,8 @@ where each value lies, and the change is spliced into the original text. Removin
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
 Keys = Sequence[str | int]
@@ -23,6 +25,15 @@ _EXTRAS = {
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a JSON value")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse)
+_SKIMMER = json.JSONDecoder(parse_constant=_refuse, object_pairs_hook=len)
+"""For finding where a value ends. It keeps no object, which halves the time."""
+
+
 class _Member(NamedTuple):
     key: str | int
     start: int
@@ -32,18 +43,15 @@ class _Member(NamedTuple):
 
 def load(text: str) -> Any:
     """Raises ValueError, which names the line. A file with no value in it is an empty object."""
+    with suppress(ValueError):
+        return _DECODER.decode(text)
     plain = _plain(text)
-    return json.loads(plain, parse_constant=_refuse) if plain.strip() else {}
+    return _DECODER.decode(plain) if plain.strip() else {}
 
 
 def extras(text: str) -> dict[str, int]:
     """What in this text is not strict JSON, and the line where each first occurs."""
-    found = {}
-    for name, pattern in _EXTRAS.items():
-        if first := next((match for match in pattern.finditer(text) if match[1]), None):
-            found[name] = text.count("\n", 0, first.start()) + 1
-            text = pattern.sub(_blanked, text)
-    return found
+    return _without_extras(text)[1]
 
 
 def has_comments(text: str) -> bool:
@@ -117,18 +125,25 @@ def is_bare(text: str, keys: Keys) -> bool:
 
 
 def _plain(text: str) -> str:
-    for pattern in _EXTRAS.values():
-        text = pattern.sub(_blanked, text)
-    return text
+    return _without_extras(text)[0]
+
+
+@lru_cache(maxsize=1)
+def _without_extras(text: str) -> tuple[str, dict[str, int]]:
+    with suppress(ValueError):  # The large files are strict JSON, which the decoder tells far sooner than the patterns.
+        _SKIMMER.decode(text)
+        return text, {}
+    found = {}
+    for name, pattern in _EXTRAS.items():
+        if first := next((match for match in pattern.finditer(text) if match[1]), None):
+            found[name] = text.count("\n", 0, first.start()) + 1
+            text = pattern.sub(_blanked, text)
+    return text, found
 
 
 def _blanked(match: re.Match[str]) -> str:
     unclosed = match[0].startswith("/*") and not match[0][2:].endswith("*/")
     return re.sub(r"[^\r\n]", " ", match[0]) if match[1] and not unclosed else match[0]
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not a JSON value")
 
 
 def _container(plain: str, keys: Keys) -> tuple[int, list[_Member], int]:
@@ -144,7 +159,7 @@ def _container(plain: str, keys: Keys) -> tuple[int, list[_Member], int]:
 
 
 def _members(plain: str, opening: int) -> tuple[list[_Member], int]:
-    decode = json.JSONDecoder().raw_decode
+    decode = _SKIMMER.raw_decode
     members: list[_Member] = []
     start = _skip(plain, opening + 1)
     while plain[start] not in "}]":
