@@ -2,10 +2,12 @@ import pytest
 
 from heedful import HeedfulError
 from heedful.bot.settings import load
-from heedful.inbox.admission import Listing
+from heedful.focus.listing import Listing
 
 CLEAN = """\
 steering = "model"
+[model]
+name = "external"
 [telegram]
 owners = [1001, 1002]
 chats = [-5]
@@ -43,7 +45,10 @@ def test_an_owners_dm_has_its_own_circle_unless_it_is_listed(loaded):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("[1001,", '[" 1001",'),
         CLEAN.replace("[-5]", '["−5"]'),
+        CLEAN.replace("[-5]", '["–５"]'),
         CLEAN.replace('"model"', '"Model"'),
+        CLEAN.replace('"model"', '"ｍｏｄｅｌ"'),
+        CLEAN.replace('"external"', '"External"'),
     ],
 )
 def test_the_file_reads_the_same_as_people_save_it(loaded, text):
@@ -60,7 +65,7 @@ def test_the_file_reads_the_same_as_people_save_it(loaded, text):
         ("owners = [1]", "under [telegram]"),
         ("zzz = 1", "nearest known"),
         ('[telegram]\ntoken = "1:secret"', "TELEGRAM_BOT_TOKEN"),
-        ("lanes = 0", "lanes: Input should be greater"),
+        ("lanes = 0", "lanes: it should be greater"),
         ("[telegram]\nowners = [1087968824]", "placeholder"),
         ("[telegram]\nowners = [-100]", "an owner is a person"),
         ('[telegram]\nowners = ["@name"]', "whole numbers"),
@@ -69,7 +74,36 @@ def test_the_file_reads_the_same_as_people_save_it(loaded, text):
         ('[mcp.team.x]\ncommand = "x"', "neither a circle"),
         ('[model]\nbase_url = "localhost:11434"', "http://"),
         ('database = "mysql://u:secret@h"', "postgresql://"),
+        ('database = ""', "leave it out for SQLite"),
+        ("daily_token = 5", "did you mean 'daily_tokens'"),
+        ('[model]\napi_key = "secret"', "OPENAI_API_KEY"),
+        ('model = "claude-code"', "model: this is a [table], whose keys are name,"),
+        ("[telegram]\nowners = 1001", "telegram.owners: this is a list, so it goes in brackets"),
+        ("[circles]\nteam = [1]\nlanes = 2", "circles.lanes: it belongs at the top of the file"),
+        ('[circles]\nteam = [1]\n"team " = [2]', "spelled in two ways"),
+        ('steering = "model."', "'engine' or 'model', not 'model.'"),
+        ('[circles]\na = [1]\n[mcp.a."заметки"]\ncommand = "x"', "only ASCII letters"),
+        ('[circles]\na = [1]\n[mcp.a.b]\ncommand = "x"\nenv = { PORT = 1 }', "env.PORT: this is text"),
         ("steering = “model”", "straight quotes"),
+        ('steering = "model”\nlanes = 2', "straight quotes"),
+        ('persona = "It’s “fine”"\nlanes\u00a0= 2', "line 2, column 6); that line has U+00A0 no-break space"),
+        ('persona =\u00a0"It’s “fine”"', "no-break space"),
+        ("\u200blanes = 2", "zero width space"),
+        ("lanes = ２", "fullwidth digit two"),
+        ("[circles]\nteam = [\n  −1001,\n]", "minus sign"),
+        ("```toml\nlanes = 2\n```", "code fence"),
+        ("lanes = 2\n```", "code fence"),
+        ("[circles]\nкоманда = [1]", "letters outside ASCII goes in quotes"),
+        ("[chats.-1001:7]", "a topic's id goes in quotes"),
+        ("lanes: 2", "key = value"),
+        ("focus_enabled = False", "lower case"),
+        ("daily_tokens = 2,000,000", "no commas"),
+        ("debounce_s = 0,5", "with a point"),
+        ("[telegram]\nowners = 1001, 1002", "a list goes in brackets"),
+        ("database = postgresql://u:secret@h/db", "text goes in quotes"),
+        ('[mcp.a.b]\ncommand = "C:\\Users\\notes.exe"', "single quotes"),
+        pytest.param("lanes = " + "[" * 5000, "not valid TOML", id="deep"),
+        pytest.param("lanes = " + "9" * 5000, "not valid TOML", id="long"),
     ],
 )
 def test_a_mistake_gives_one_line_that_names_it(loaded, text, hint):
@@ -78,6 +112,12 @@ def test_a_mistake_gives_one_line_that_names_it(loaded, text, hint):
     assert hint in str(caught.value)
     assert "\n" not in str(caught.value)
     assert "secret" not in str(caught.value)
+
+
+def test_names_and_text_in_any_script_are_kept_as_typed(loaded):
+    settings = loaded('persona = "“Ｈi”\u00a0– 你好"\n[model]\nname = "openai:GPT"\n[circles]\n"Команда" = [1]')
+    assert (settings.persona, settings.model.name) == ("“Ｈi”\u00a0– 你好", "openai:GPT")
+    assert settings.listed == {"1": Listing("dm", "Команда")}
 
 
 def test_a_file_in_another_encoding_says_so(loaded):

@@ -1,27 +1,52 @@
-"""The settings file."""
+"""The settings: what each key may hold, and what to say when it does not."""
 
 import difflib
+import os
 import re
-import tomllib
+import unicodedata
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
+from heedful.bot import settings_file
 from heedful.errors import HeedfulError
+from heedful.focus.listing import PRIVATE, Listing, Tuning
 from heedful.focus.messages import group_of
 from heedful.focus.policy import Policy
 from heedful.home import home, private_folder
-from heedful.inbox.admission import PRIVATE, Listing, Tuning
 from heedful.minds import McpServer
 
 FILE_NAME = "heedful.toml"
-MOST_BYTES = 5_000_000
 _DEFAULT = Policy()
 
 
+def plain(typed: str) -> str:
+    """A keyword or an id, without what a word processor or an input method did to it."""
+    return re.sub("[‐–—−]", "-", unicodedata.normalize("NFKC", typed).strip())
+
+
+def _keyword(given: object) -> object:
+    return plain(given).lower() if isinstance(given, str) else given
+
+
+def _model_name(name: str) -> str:
+    """Only heedful's own names ignore case. A server's may not."""
+    return word if (word := plain(name).lower()) in ("claude-code", "external") else name
+
+
 def _telegram_id(given: object) -> str:
-    match = re.fullmatch(r"(-?\d{1,19})(:\d+)?", str(given).strip().replace("−", "-"), re.ASCII)
+    match = re.fullmatch(r"(-?\d{1,19})(:\d+)?", plain(str(given)), re.ASCII)
     if not match:
         raise ValueError(f"{given!r} is not an id; Telegram's ids are whole numbers, such as -1003648834056")
     return f"{int(match[1])}{match[2] or ''}"
@@ -50,7 +75,7 @@ def _url(url: str) -> str:
 ChatOrTopic = Annotated[str, BeforeValidator(_telegram_id)]
 ChatId = Annotated[ChatOrTopic, AfterValidator(_whole_chat)]
 Url = Annotated[str, AfterValidator(_url)]
-_any_case = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
+_any_case = BeforeValidator(_keyword)
 
 
 class Table(BaseModel):
@@ -59,6 +84,8 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict | cls):
+            raise ValueError(f"this is a [table], whose keys are {', '.join(cls.model_fields)}")
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}; {_nearest(key, cls)}")
@@ -66,7 +93,7 @@ class Table(BaseModel):
 
 
 class Model(Table):
-    name: str | None = None
+    name: Annotated[str, AfterValidator(_model_name)] | None = None
     """"claude-code", "external", or any Pydantic AI name. Unset, heedful uses the model that it finds."""
     base_url: Url | None = None
     timeout_s: float = Field(default=180, gt=0)
@@ -127,9 +154,17 @@ class Settings(Table):
     """By circle, or by the id of a chat that has its own; then by the server's name."""
     console: Console = Console()
 
+    @field_validator("circles", "chats", "mcp", mode="wrap")
+    @classmethod
+    def _none_dropped(cls, given: Any, check: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
+        """Keys are tidied, and of two that then match only the later would count."""
+        if len(checked := check(given)) < len(given):
+            raise ValueError("two of its keys are one name or id, spelled in two ways")
+        return checked
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.database and not self.database.startswith(("postgresql://", "postgres://")):
+        if self.database is not None and not self.database.startswith(("postgresql://", "postgres://")):
             raise ValueError("database is a postgresql:// URL; leave it out for SQLite")
         seen = dict.fromkeys(self.telegram.chats, "telegram.chats")
         for circle, members in self.circles.items():
@@ -176,42 +211,59 @@ class Settings(Table):
         return self.database or private_folder() / "inbox.db"
 
 
-def _nearest(key: str, table: type[Table]) -> str:
-    """The likeliest key. In TOML a line slips easily into the wrong table, so look in the others too."""
-    elsewhere = dict.fromkeys(Settings.model_fields, "at the top of the file, above every table")
-    for name, field in Settings.model_fields.items():
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, Table):
-                elsewhere |= {key: f"under [{name}]" for key in kind.model_fields if key not in elsewhere}
-    if "token" in key.lower().split("_"):
-        return "the bot's token goes in the environment, as TELEGRAM_BOT_TOKEN"
-    if key in elsewhere:
-        return f"it belongs {elsewhere[key]}"
-    for close in difflib.get_close_matches(key.lower(), [*table.model_fields, *elsewhere], 1):
-        return f"did you mean {close!r}" + ("?" if close in table.model_fields else f", {elsewhere[close]}?")
-    return f"the nearest known one is {difflib.get_close_matches(key.lower(), table.model_fields, 1, 0)[0]!r}"
+def find(path: Path | None) -> Path | None:
+    """With no path: heedful.toml here, or else in the data folder."""
+    # Not Path.exists, which raises in a folder that this user may not enter, as after `sudo -u`.
+    return path or next(filter(os.path.exists, (Path(FILE_NAME), home() / FILE_NAME)), None)
 
 
 def load(path: Path | None) -> Settings:
-    """With no path: heedful.toml here, else in the data folder, else the defaults."""
-    path = path or next((each for each in (Path(FILE_NAME), home() / FILE_NAME) if each.exists()), None)
-    if path is None:
+    """The defaults, if no file is named or found."""
+    if (path := find(path)) is None:
         return Settings()
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise HeedfulError(f"{path}: a settings file may hold {MOST_BYTES:,} characters")
-        return Settings.model_validate(tomllib.loads(content))
-    except OSError as error:
-        raise HeedfulError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise HeedfulError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = '; TOML takes straight quotes (")' if re.search("[“”‘’]", content) else ""
-        raise HeedfulError(f"{path} is not valid TOML: {error}{hint}") from None
+        return Settings.model_validate(settings_file.read(path))
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(part for part in first["loc"] if isinstance(part, str) and part != "[key]")
-        problem = first["msg"].removeprefix("Value error, ")
-        raise HeedfulError(f"{path}: {where}: {problem}" if where else f"{path}: {problem}") from None
+        raise HeedfulError(f"{path}: {_mistake(error)}") from None
+
+
+def _mistake(error: ValidationError) -> str:
+    first = error.errors()[0]
+    keys = [part for part in first["loc"] if isinstance(part, str) and part != "[key]"]
+    match first["type"]:
+        case "list_type" if keys[0] == "circles" and keys[1] in _places():
+            problem = f"it belongs {_places()[keys[1]]}"
+        case "list_type":
+            problem = "this is a list, so it goes in brackets, with commas between its items"
+        case "literal_error":
+            problem = f"{first['msg']}, not {first['input']!r}"
+        case "string_type":
+            problem = "this is text, so it goes in quotes"
+        case "string_pattern_mismatch":
+            problem = "a server's name holds only ASCII letters, digits, - and _"
+        case _:
+            problem = first["msg"]
+    problem = problem.removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{'.'.join(keys)}: {problem}" if keys else problem
+
+
+def _places() -> dict[str, str]:
+    """Where each key goes. In TOML a line slips easily into the wrong table."""
+    places = dict.fromkeys(Settings.model_fields, "at the top of the file, above every table")
+    for name, field in Settings.model_fields.items():
+        if isinstance(field.default, Table):
+            places = dict.fromkeys(type(field.default).model_fields, f"under [{name}]") | places
+    return places
+
+
+def _nearest(key: str, table: type[Table]) -> str:
+    places, word = _places(), plain(key).lower()
+    if key in places:
+        return f"it belongs {places[key]}"
+    if re.search(r"(^|bot.?|api.?|telegram.?)token$", word):
+        return "the bot's token goes in the environment, as TELEGRAM_BOT_TOKEN"
+    if re.search(r"(^|api.?)key$", word):
+        return "a model's key goes in the environment, under its usual name, such as OPENAI_API_KEY"
+    for close in difflib.get_close_matches(word, [*table.model_fields, *places], 1):
+        return f"did you mean {close!r}" + ("?" if close in table.model_fields else f", {places[close]}?")
+    return f"the nearest known one is {difflib.get_close_matches(word, table.model_fields, 1, 0)[0]!r}"
