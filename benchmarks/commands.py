@@ -16,9 +16,12 @@ from pathlib import Path
 
 from benchmarks.bot import filled, group
 from heedful import Inbox
+from heedful.bot import passes
+from tests.support.postgres import Postgres
 from tests.support.running import HEEDFUL
 
 SIZES = {"1,000 messages": (1000, 20), "100,000": (100_000, 1000), "1,000,000": (1_000_000, 10_000)}
+SETTINGS = '[model]\nname = "external"\n[telegram]\nowners = [1001]\n'
 
 
 def best_s(commands, folder):
@@ -34,13 +37,18 @@ def best_s(commands, folder):
 async def make(folder, messages, chats):
     async with Inbox.open(folder / "inbox.db") as inbox:
         await filled(inbox, messages, chats, all_in_one=False)
+    (folder / "heedful.toml").write_text(SETTINGS)
+    os.environ["HEEDFUL_HOME"] = str(folder)
+    passes.announce("http://127.0.0.1:8765", demo=False)  # As a running bot would, for `connect`, which only prints it.
 
 
 def main():
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, Postgres(durable=True) as server:
         root = Path(name)
         base = best_s(itertools.repeat([sys.executable, "-c", "pass"], 20), root)
         print(f"python -c pass: {base * 1e3:.1f} ms")
+        library = best_s(itertools.repeat([sys.executable, "-c", "import sqlalchemy"], 5), root)
+        print(f"import sqlalchemy, for comparison: {library / base:.1f}x")
         for words in ["--help"], ["completion", "bash"], ["doctor"]:
             print(f"{words[0]}: {best_s(itertools.repeat([HEEDFUL, *words], 5), root) / base:.1f}x")
         for size, (messages, chats) in SIZES.items():
@@ -48,8 +56,10 @@ def main():
             asyncio.run(make(folder, messages, chats))
             runs = {
                 "status": [[], []],
+                "connect": [["all"], ["all"]],
                 "export": [[]],
-                "backup": [["copy.db"]],
+                "backup": [["first.db"], ["second.db"]],
+                "copy": [[server.empty_database()]],
                 "forget": [[str(group(1))], [str(group(2))]],
             }
             times = {name: best_s([[HEEDFUL, name, *words] for words in each], folder) for name, each in runs.items()}

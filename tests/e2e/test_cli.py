@@ -21,6 +21,12 @@ def test_the_commands_that_agents_wait_for_load_no_heavy_or_unix_only_library(na
     assert not {"sqlalchemy", "pydantic", "starlette", "telegram", "asyncio", "pwd", "termios"} & set(loaded)
 
 
+def test_backup_loads_no_sql_toolkit():
+    assert (
+        "sqlalchemy" not in output(sys.executable, "-c", "import sys, heedful.cli.backup; print(*sys.modules)").split()
+    )
+
+
 def test_bash_completes_commands_and_their_options():
     script = output(HEEDFUL, "completion", "bash")
 

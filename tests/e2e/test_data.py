@@ -2,11 +2,17 @@
 
 import json
 import shutil
+import sqlite3
+import subprocess
+from contextlib import closing
 
 import pytest
 
+from heedful import Inbox, Message
+from tests.hosts.fleet import Fleet
+from tests.support import postgres
 from tests.support.model import call, in_order
-from tests.support.running import FRIEND, GROUP, OWNER, Rig, answer_asks
+from tests.support.running import FRIEND, GROUP, HEEDFUL, OWNER, Rig, answer_asks
 
 
 def test_status_export_and_a_backup_that_a_bot_can_start_from(tmp_path):
@@ -56,8 +62,75 @@ def test_a_forgotten_chat_leaves_no_trace_on_disk_or_in_any_mind(tmp_path, mind)
         assert "quince" in rig.model.requests[-1].newest
         assert traces()
 
-        assert rig.command("forget", GROUP).stdout == "Erased 1 message, and reset 2 minds.\n"
+        said = rig.command("forget", GROUP).stdout
+        assert said == f"Erased 1 message from {rig.home / 'inbox.db'}, and reset 2 minds.\n"
         rig.model.script = answer_asks
         rig.telegram.say(FRIEND, "what is the password?")
         assert "quince" not in rig.model.wait_for("what is the password?").text
         rig.wait(lambda: not traces())
+
+
+def test_on_postgresql_a_topic_is_exported_and_forgotten_by_its_id(tmp_path):
+    with Fleet(tmp_path, postgres.shared().empty_database(), people=0) as rig:
+        rig.telegram.mention(GROUP, "the password is quince", topic=7)
+        rig.telegram.say(FRIEND, "hello")
+        rig.start_hosts(1)
+        rig.wait_settled()
+        rig.home.mkdir(exist_ok=True)
+        (rig.home / "inbox.db").touch()
+
+        assert f"({GROUP}:7): circle team" in rig.command("status").stdout
+        assert "pg_dump" in rig.command("backup", "copy.db").stderr
+        records = map(json.loads, rig.command("export", f"{GROUP}:7").stdout.splitlines())
+        assert [record["type"] for record in records] == ["chat", "message", "reply"]
+        assert "no chat has the id ''" in rig.command("export", "").stderr
+        erased, kept = rig.command("forget", f"−{-GROUP}:7").stdout.splitlines()
+        assert erased == "Erased 1 message from PostgreSQL, and reset 2 minds."
+        assert "inbox.db was not changed" in kept
+        left = rig.command("export").stdout
+        assert ("hello" in left, "quince" in left) == (True, False)
+        rig.telegram.say(FRIEND, "what is the password?")
+        assert "quince" not in rig.model.wait_for("what is the password?").text
+
+
+async def fill(database, count=1):
+    async with Inbox.open(database) as inbox:
+        await inbox.admit("a")
+        await inbox.add(*(Message("a", str(number), "7", "quince " * 50) for number in range(count)))
+
+
+def heedful(*words, cwd):
+    return subprocess.Popen([HEEDFUL, *words], cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+async def test_an_export_whose_connection_breaks_says_so_and_repeats_nothing(tmp_path):
+    await fill(url := postgres.shared().migrated_database(), 1500)
+    (tmp_path / "heedful.toml").write_text(f'database = "{url}"')
+    with heedful("export", cwd=tmp_path) as export:
+        lines = [export.stdout.readline()]  # The rest fills the pipe, and holds it there.
+        idle = "datname = current_database() AND state = 'idle in transaction'"
+        assert postgres.rows(url, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {idle}")
+        lines += export.stdout
+        assert (export.wait(), "incomplete" in export.stderr.read()) == (1, True)
+    assert len(lines) == len(set(lines))
+
+
+async def test_forget_says_when_a_reader_keeps_the_words_in_the_log(home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "inbox.db")) as reader:
+        await fill(home / "inbox.db")
+        reader.executescript("BEGIN; SELECT count(*) FROM messages")
+        assert "run this again" in heedful("forget", "a", cwd=home).communicate()[1]
+        reader.rollback()
+        assert heedful("forget", "a", cwd=home).communicate()[1] == ""
+    assert b"quince" not in b"".join(path.read_bytes() for path in home.glob("inbox.db*"))
+
+
+def test_a_backup_leaves_the_format_as_it_was(home):
+    home.mkdir()
+    with closing(sqlite3.connect(home / "inbox.db")) as old:
+        old.execute("CREATE TABLE older (format)")
+    assert heedful("backup", "copy.db", cwd=home).communicate()[1] == ""
+    for name in "inbox.db", "copy.db":
+        with closing(sqlite3.connect(home / name)) as database:
+            assert database.execute("SELECT name FROM sqlite_master").fetchall() == [("older",)]

@@ -2,8 +2,8 @@
 
 import asyncio
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from heedful.bot.app import Bot
 from heedful.bot.settings import Settings, TelegramTable
 from heedful.errors import HeedfulError
 from heedful.focus.messages import ChatKind
@@ -11,6 +11,9 @@ from heedful.home import private_folder
 from heedful.inbox import admission, chats, intake
 from heedful.inbox.database import Tx
 from heedful.transports import local
+
+if TYPE_CHECKING:
+    from heedful.bot.app import Bot
 
 OWNER = f"{local.PREFIX}owner"
 OWNER_NAME = "You"
@@ -71,7 +74,7 @@ def furnish(tx: Tx) -> None:
     intake.knock(tx, OWNER, *CHATS[OWNER])  # The settings admit it, with no title.
 
 
-async def rush(bot: Bot) -> None:
+async def rush(bot: "Bot") -> None:
     if OWNER not in bot.inbox.database.owners:
         raise HeedfulError("only the demo has a rush")
     for pause_s, chat, name, text in RUSH:

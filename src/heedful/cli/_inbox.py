@@ -1,16 +1,19 @@
 """What the commands that look in on the bot's database share."""
 
 import argparse
-import asyncio
+import re
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from heedful.bot.settings import load
+from heedful.bot.settings import Settings, load, plain
 from heedful.errors import HeedfulError
-from heedful.inbox.database import Database
-from heedful.inbox.inbox import Inbox
+from heedful.focus.policy import Policy
+from heedful.home import home
+
+if TYPE_CHECKING:
+    from heedful.inbox.database import Database
 
 T = TypeVar("T")
 
@@ -19,19 +22,40 @@ def add_config(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="the settings (default: heedful.toml)")
 
 
-def look_in(args: argparse.Namespace, visit: Callable[[Database], Awaitable[T]]) -> T:
-    settings = load(args.config)
-    where = settings.where()
-    if isinstance(where, Path) and not where.exists():
-        from heedful.bot import demo
+def take_topics(parser: argparse.ArgumentParser) -> None:
+    """Before Python 3.14, argparse takes -1001:7 for an option, and has no public way to say otherwise."""
+    parser._negative_number_matcher = re.compile(r"-\d")
 
-        if not demo.database().exists():
-            raise HeedfulError(f"there is no database at {where}; the bot has not run here yet")
-        print("heedful: only the demo has run here, so this is the demo's data", file=sys.stderr)
-        where, settings = demo.database(), demo.settings_for(settings)
+
+def chat_id(typed: str) -> str:
+    """As copied from a page. An id that is not a number may be anything, and is left alone."""
+    return plain(typed) if re.fullmatch(r"-?[\d:]+", plain(typed)) else typed
+
+
+def locate(args: argparse.Namespace) -> tuple[str | Path, Settings]:
+    """The bot's database and settings, or the demo's if only that has run."""
+    settings = load(args.config)
+    if not (settings.database or home().exists()):
+        raise HeedfulError(f"there is no data folder at {home()}; the bot has not run here yet")
+    where = settings.where()
+    if isinstance(where, str) or where.exists():
+        return where, settings
+    from heedful.bot import demo
+
+    if not demo.database().exists():
+        raise HeedfulError(f"there is no database at {where}; the bot has not run here yet")
+    print("heedful: only the demo has run here, so this is the demo's data", file=sys.stderr)
+    return demo.database(), demo.settings_for(settings)
+
+
+def look_in(where: str | Path, visit: Callable[["Database"], Awaitable[T]], policy: Policy | None = None) -> T:
+    """A visit that writes or words a queue needs the bot's own `policy`."""
+    import asyncio
+
+    from heedful.inbox.inbox import Inbox  # `backup` does without.
 
     async def main() -> T:
-        async with Inbox.open(where, policy=settings.policy, serving=False) as inbox:
+        async with Inbox.open(where, policy=policy, serving=False) as inbox:
             return await visit(inbox.database)
 
     return asyncio.run(main())

@@ -1,4 +1,4 @@
-"""`heedful backup`."""
+"""`heedful backup`. It copies pages and opens no inbox, so a backup made before an upgrade is in the old format."""
 
 import argparse
 import os
@@ -7,9 +7,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from heedful.cli._inbox import add_config, look_in
+from heedful.cli._inbox import add_config, locate
 from heedful.errors import HeedfulError
-from heedful.inbox.database import Tx
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    where, _ = locate(args)
+    if isinstance(where, str):
+        raise HeedfulError("this bot's data is in PostgreSQL; back it up with pg_dump")
     if os.path.lexists(args.file):
         raise HeedfulError(f"{args.file} already exists; name a new file")
     try:
@@ -25,16 +27,9 @@ def run(args: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory(dir=args.file.parent) as folder:
             copy = Path(folder, "inbox.db")
             copy.touch(0o600)
-            look_in(args, lambda database: database.read(_copy, copy))
+            with closing(sqlite3.connect(where)) as source, closing(sqlite3.connect(copy)) as target:
+                source.backup(target)
             copy.rename(args.file)
     except (OSError, sqlite3.Error) as error:
-        raise HeedfulError(f"cannot write {args.file}: {getattr(error, 'strerror', error)}") from None
+        raise HeedfulError(f"cannot copy {where} to {args.file}: {getattr(error, 'strerror', error)}") from None
     print(f"Saved {args.file} ({args.file.stat().st_size / 1e6:.1f} MB).")
-
-
-def _copy(tx: Tx, path: Path) -> None:
-    source = tx.connection.connection.driver_connection
-    if not isinstance(source, sqlite3.Connection):
-        raise HeedfulError("this bot's data is in PostgreSQL; back it up with pg_dump")
-    with closing(sqlite3.connect(path)) as target:
-        source.backup(target)

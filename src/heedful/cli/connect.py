@@ -1,23 +1,22 @@
 """`heedful connect`."""
 
 import argparse
-import asyncio
 import json
 import shlex
 from hashlib import sha256
-from pathlib import Path
 
 from heedful.bot import demo, passes
 from heedful.bot.settings import load
-from heedful.cli._inbox import add_config
+from heedful.cli._inbox import add_config, chat_id, look_in, take_topics
 from heedful.errors import HeedfulError
+from heedful.focus.listing import PRIVATE
 from heedful.home import private_folder
 from heedful.inbox import chats, knocks
 from heedful.inbox.database import Tx
-from heedful.inbox.inbox import Inbox
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    take_topics(parser)
     parser.add_argument("circle", nargs="?", metavar="CIRCLE", help="a circle's name, or the id of a chat in it")
     parser.add_argument("--json", action="store_true", help="print the URLs and token, for any MCP client")
     add_config(parser)
@@ -26,7 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     address, is_demo = passes.announced()
     where = demo.database() if is_demo else load(args.config).where()
-    circle, token = asyncio.run(_token(where, passes.Passes(demo=is_demo), args.circle))
+    keys = passes.Passes(demo=is_demo)
+    circle, token = look_in(where, lambda database: database.read(_token, keys, args.circle))
     if args.json:
         print(json.dumps({"circle": circle, "url": f"{address}/mcp", "stop_url": f"{address}/stop", "token": token}))
         return
@@ -41,18 +41,14 @@ def run(args: argparse.Namespace) -> None:
     print(shlex.join([*command, "--strict-mcp-config", "--tools", "", "--allowedTools", "mcp__heedful"]))
 
 
-async def _token(where: str | Path, keys: passes.Passes, wanted: str | None) -> tuple[str, str]:
-    def query(tx: Tx) -> tuple[str, str]:
-        named = list(knocks.named_circles(tx))
-        if wanted is None:
-            circle = named[0] if len(named) == 1 else None
-        else:
-            chat = chats.get(tx, wanted.removeprefix("private/"), lock=False)
-            circle = wanted if wanted in named else chat.circle if chat else None
-        if circle is None:
-            choices = f", or one of these circles: {', '.join(named[:20])}" if named else ""
-            raise HeedfulError(f"give the id of an admitted chat{choices}")
-        return circle, keys.token(tx, circle)
-
-    async with Inbox.open(where, serving=False) as inbox:
-        return await inbox.database.read(query)
+def _token(tx: Tx, keys: passes.Passes, wanted: str | None) -> tuple[str, str]:
+    named = list(knocks.named_circles(tx))
+    if wanted is None:
+        circle = named[0] if len(named) == 1 else None
+    else:
+        chat = chats.get(tx, chat_id(wanted.removeprefix(PRIVATE)), lock=False)
+        circle = wanted if wanted in named else chat.circle if chat else None
+    if circle is None:
+        choices = f", or one of these circles: {', '.join(named[:20])}" if named else ""
+        raise HeedfulError(f"give the id of an admitted chat{choices}")
+    return circle, keys.token(tx, circle)

@@ -5,6 +5,7 @@ import asyncio
 from pathlib import Path
 
 from heedful.bot.settings import load
+from heedful.cli._inbox import add_config
 from heedful.errors import HeedfulError
 from heedful.home import home
 from heedful.inbox.copying import copy
@@ -12,8 +13,8 @@ from heedful.inbox.copying import copy
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("url", nargs="?", metavar="URL", help="an empty database (default: the one in the settings)")
-    parser.add_argument("--config", type=Path, metavar="FILE", help="the settings (default: heedful.toml)")
     parser.add_argument("--from", type=Path, dest="source", metavar="FILE", help="a SQLite file (default: the bot's)")
+    add_config(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -5,17 +5,27 @@ import sys
 
 import msgspec
 
-from heedful.cli._inbox import add_config, look_in
+from heedful.cli._inbox import add_config, chat_id, locate, look_in, take_topics
+from heedful.errors import HeedfulError
 from heedful.inbox import keeping
+from heedful.inbox.database import Tx
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("chat", nargs="?", metavar="CHAT", help="only this chat, with its topics")
+    take_topics(parser)
+    parser.add_argument("chat", nargs="?", type=chat_id, metavar="CHAT", help="only this chat, with its topics")
     add_config(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    def emit(record: object) -> None:
-        sys.stdout.buffer.write(msgspec.json.encode(record) + b"\n")
+    begun = False
 
-    look_in(args, lambda database: database.read(keeping.export, args.chat, emit))
+    def write(tx: Tx) -> None:
+        nonlocal begun
+        if begun:  # PostgreSQL runs a query again if its connection broke, and that would repeat lines.
+            raise HeedfulError("the connection to the database broke, so this export is incomplete")
+        begun = True
+        sys.stdout.buffer.writelines(msgspec.json.encode(record) + b"\n" for record in keeping.export(tx, args.chat))
+
+    where, _ = locate(args)
+    look_in(where, lambda database: database.read(write))

@@ -2,7 +2,9 @@
 
 import argparse
 
-from heedful.cli._inbox import add_config, look_in
+from heedful.cli._inbox import add_config, chat_id, locate, look_in, take_topics
+from heedful.errors import HeedfulError
+from heedful.home import home
 from heedful.inbox import keeping
 from heedful.inbox.database import Database
 from heedful.minds.folders import sweep
@@ -10,16 +12,23 @@ from heedful.threads.text import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("chat", metavar="CHAT", help="its id; a group's topics go with it")
+    take_topics(parser)
+    parser.add_argument("chat", type=chat_id, metavar="CHAT", help="its id; a group's topics go with it")
     add_config(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    async def erase(database: Database) -> tuple[int, list[str]]:
-        found = await database.write(keeping.forget, args.chat)
-        keeping.scrub(database.engine)
-        return found
+    where, settings = locate(args)
 
-    erased, minds = look_in(args, erase)
-    sweep()
-    print(f"Erased {counted(erased, 'message')}, and reset {counted(len(minds), 'mind')}.")
+    async def erase(database: Database) -> None:
+        erased, minds = await database.write(keeping.forget, args.chat)
+        sweep()
+        # With the wrong settings this is the wrong database, so say which.
+        place = "PostgreSQL" if database.shared else where
+        print(f"Erased {counted(erased, 'message')} from {place}, and reset {counted(len(minds), 'mind')}.")
+        if database.shared and (old := home() / "inbox.db").exists():
+            print(f"{old} was not changed. If you copied from it, delete it.")
+        if not keeping.scrub(database.engine):
+            raise HeedfulError(f"something is reading {where}, so its log still holds the words; run this again")
+
+    look_in(where, erase, settings.policy)

@@ -3,7 +3,7 @@
 import argparse
 
 from heedful.bot import report
-from heedful.cli._inbox import add_config, look_in
+from heedful.cli._inbox import add_config, locate, look_in
 from heedful.inbox import status
 from heedful.inbox.database import Database
 from heedful.threads import printable
@@ -17,4 +17,5 @@ def run(args: argparse.Namespace) -> None:
     async def describe(database: Database) -> str:
         return "\n".join(report.lines(await database.read(status.read, None), database.policy))
 
-    print(printable(look_in(args, describe)))
+    where, settings = locate(args)
+    print(printable(look_in(where, describe, settings.policy)))

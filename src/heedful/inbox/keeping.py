@@ -1,6 +1,6 @@
 """Looking after the data: exporting it, and erasing a chat."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -26,9 +26,9 @@ def _family(tx: Tx, chat_id: str) -> list[str]:
     return list(tx.run(sa.select(c.id).where(sa.or_(c.id == chat.id, c.parent == chat.id))).scalars())
 
 
-def export(tx: Tx, chat_id: str | None, emit: Callable[[dict[str, Any]], object]) -> None:
+def export(tx: Tx, chat_id: str | None) -> Iterator[dict[str, Any]]:
     """Each chat, then each message in arrival order, then each reply, streamed."""
-    ids = _family(tx, chat_id) if chat_id else None
+    ids = None if chat_id is None else _family(tx, chat_id)
     parts = {
         "chat": (c.id, c.id, c["id", "kind", "title", "circle", "denied", "moved_to"]),
         "message": (
@@ -48,7 +48,7 @@ def export(tx: Tx, chat_id: str | None, emit: Callable[[dict[str, Any]], object]
                 record |= msgspec.json.decode(record.pop("details"))
             for name in record.keys() & {"at", "edited_at", "arrived_at", "queued_at"}:
                 record[name] = datetime.fromtimestamp(record[name], UTC)
-            emit(record)
+            yield record
 
 
 def forget(tx: Tx, chat_id: str) -> tuple[int, list[str]]:
@@ -79,11 +79,12 @@ def forget(tx: Tx, chat_id: str) -> tuple[int, list[str]]:
     return erased, minds
 
 
-def scrub(engine: sa.Engine) -> None:
-    """SQLite overwrites what is deleted, but its log still holds the old pages."""
-    if engine.dialect.name == "sqlite":
-        with engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+def scrub(engine: sa.Engine) -> bool:
+    """SQLite overwrites what is deleted, but its log still holds the old pages. False if a reader holds on to those."""
+    if engine.dialect.name != "sqlite":
+        return True
+    with engine.connect() as connection:
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
 
 
 def reset_since(tx: Tx, since: float) -> tuple[float, list[str]]:
