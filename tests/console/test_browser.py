@@ -114,6 +114,17 @@ def test_the_keyboard_alone_can_type_mute_alias_and_move(page, rig):
     expect(page.locator("#offline")).to_contain_text("out of date")
 
 
+def test_the_box_to_type_in_is_usable_on_a_laptop_a_tablet_and_a_phone(page):
+    box = page.locator(".composer textarea")
+    for width, height in (1366, 650), (820, 1100), (360, 700):
+        page.set_viewport_size({"width": width, "height": height})
+        row(page, MARKETING).click()
+        expect(box).to_be_in_viewport(ratio=1)
+        assert box.bounding_box()["width"] > 200
+    page.get_by_role("link", name="Back to the chats").click()
+    expect(page.locator("#search")).to_be_in_viewport()
+
+
 def test_chat_text_stays_text_and_fits_a_phone_in_light_and_dark(page, rig):
     page.set_viewport_size({"width": 360, "height": 700})
     hostile = "\"'><img src=x onerror=alert(1)>{{7*7}}**<u>" + "w" * 15

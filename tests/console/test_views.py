@@ -105,3 +105,11 @@ async def test_paging_reaches_every_circle_and_message_once(served):
         seen = [*map(int, re.findall(r"line (\d+);", page)), *seen]
         before = re.findall(r'data-view="before" value="(\d+)"', page)
     assert seen == list(range(130))
+
+
+async def test_a_replys_code_is_set_apart_and_stays_text(served):
+    await served.say(SUPPORT, "@bot help")
+    async with await served.inbox.next_turn() as turn:
+        await turn.reply("**Run** `a`:\n```sh\nls `pwd` <b> {0}\n```\n```\nnever closed")
+    page = (await served.http.get("/live", params={"chat": SUPPORT})).text
+    assert '<b>Run</b> <code>a</code>:\n<code class="block">ls `pwd` &lt;b&gt; {0}\n</code>```\nnever closed' in page

@@ -16,9 +16,9 @@ from heedful.bot import demo
 from heedful.bot.app import CONNECT_A_MODEL
 from heedful.console import actions, reasons, timeline
 from heedful.errors import HeedfulError
+from heedful.focus.listing import PRIVATE
 from heedful.focus.schedule import plan
 from heedful.inbox import board, history
-from heedful.inbox.admission import PRIVATE
 from heedful.inbox.database import Tx
 from heedful.transports import local
 
@@ -27,13 +27,19 @@ if TYPE_CHECKING:
 
 REQUEST_BYTES = 200_000
 REDRAW_S = 2
-"""With no change. A running turn's bar grows, and a chat falls due, with nothing written."""
+"""With no change. A chat falls due with nothing written."""
+REDRAW_IN_A_TURN_S = 0.5
+"""So that its bar is seen to grow."""
 REST_S = 0.1
 REST_FACTOR = 9
 """However busy the bot is, a page rests nine times as long as it took to draw."""
 
 _ASSETS = {"/console.css": "text/css", "/console.js": "text/javascript", "/icon.svg": "image/svg+xml"}
-_STYLE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)|\*\*([^*\n]+)\*\*")
+_STYLE = re.compile(
+    r"^```[^`\n]*\n(?P<block>(?:(?!```).*\n)*+)```$\n?|(?<!`)`(?P<code>[^`\n]+)`(?!`)|\*\*(?P<bold>[^*\n]+)\*\*",
+    re.MULTILINE,
+)
+_TAGS = {"block": '<code class="block">{}</code>', "code": "<code>{}</code>", "bold": "<b>{}</b>"}
 Serial = Annotated[int, Field(ge=0, le=2**53)]
 
 
@@ -53,6 +59,7 @@ class Pages:
     def __init__(self, console: "Console") -> None:
         self._console, self._db = console, console.bot.inbox.database
         self._changed, self._version, self._drawing_s = self._db.watch("anything"), 0, 0.0
+        self._redraw_s: float = REDRAW_S
         self._templates = jinja2.Environment(
             loader=jinja2.PackageLoader("heedful.console"),
             autoescape=True,
@@ -88,7 +95,7 @@ class Pages:
             await asyncio.sleep(max(REST_S, REST_FACTOR * self._drawing_s))
         if view.seen == self._version:
             either = [asyncio.create_task(event.wait()) for event in (self._changed, self._console.closing)]
-            await asyncio.wait(either, timeout=REDRAW_S, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, timeout=self._redraw_s, return_when=asyncio.FIRST_COMPLETED)
             for task in either:
                 task.cancel()
         if self._changed.is_set():
@@ -97,6 +104,8 @@ class Pages:
         facts = await self._db.read(self._read, view)
         page = self._templates.get_template(template).render(facts, view=view, version=version)
         self._drawing_s = min(time.monotonic() - began, 0.5)
+        busy = any(circle.attention.busy_since is not None for circle in facts["board"].circles)
+        self._redraw_s = REDRAW_IN_A_TURN_S if busy else REDRAW_S
         return page
 
     def _read(self, tx: Tx, view: View) -> dict[str, Any]:
@@ -123,7 +132,12 @@ class Pages:
 
 def _styled(reply: str) -> Markup:
     """Code and bold, from text that is escaped first. A link or an image stays as it was written."""
-    return Markup(_STYLE.sub(lambda m: f"<code>{m[1]}</code>" if m[1] else f"<b>{m[2]}</b>", str(escape(reply))))
+
+    def tag(match: re.Match[str]) -> str:
+        assert match.lastgroup
+        return _TAGS[match.lastgroup].format(match[match.lastgroup])
+
+    return Markup(_STYLE.sub(tag, str(escape(reply))))
 
 
 def _view(request: Request) -> View:
