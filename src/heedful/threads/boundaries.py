@@ -70,7 +70,7 @@ _NAME = re.compile(r"`([\w./-]{4,60})[(`]")
 
 def novelty(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> float:
     """Above zero, the message begins a thread. `earlier` holds the turns of the thread that it may belong to."""
-    return sum(WEIGHTS[name] * strength for name, strength in signs(turn, said, earlier, is_last).items())
+    return sum([WEIGHTS[name] * strength for name, strength in signs(turn, said, earlier, is_last).items() if strength])
 
 
 def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> dict[str, float]:
@@ -88,7 +88,7 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
     touched = turn.edited or turn.read
     same_files = not edited.isdisjoint(turn.edited)
 
-    reacts = any(cue.open(start) for cue in (cues.REACTS, cues.YES) for start in (said.words, said.bare))
+    reacts = any(cues.REACTS.open(start) or cues.YES.open(start) for start in {said.words[:200], said.bare})
     adds = cues.ADDS.open(said.bare) or cues.ALSO.occur(said.bare[:80])
     reacts = reacts or (said.named == "resume" and words < 3)
     points_back = said.points_back()

@@ -6,10 +6,16 @@ is judged on structure alone. Each is matched against `plain` text.
 """
 
 import re
+from collections.abc import Iterable
+from functools import cached_property
+
+_Index = dict[str, tuple[str, ...]]
 
 # A word ends where the script changes, too. Negated ranges compile far faster than ranges of ideographs.
 _WORD = re.compile(r"[^\W_\x00-\u052f]+|(?:(?=[\x00-\u052f])[^\W_])+")
-_ASCII_WORDS = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
+_ASCII_WORDS = bytes(
+    code if code > 127 else ord(chr(code).lower()) if chr(code).isalnum() else 32 for code in range(256)
+)
 _APOSTROPHE = b"'"
 
 
@@ -20,51 +26,80 @@ def unspaced(text: str) -> bool:
 
 def plain(text: str) -> str:
     """Lowercase words, each with a space on both sides."""
-    if text.isascii():  # Five times faster.
+    if text.isascii():
         return f" {b' '.join(text.encode().translate(_ASCII_WORDS, _APOSTROPHE).split()).decode()} "
-    return f" {' '.join(_WORD.findall(text.lower().replace(chr(39), '').replace('’', '')))} "
+    # The pattern is ten times slower, and most such texts are ASCII but for a dash or an arrow.
+    rough = text.lower().replace("’", "").encode(errors="replace").translate(_ASCII_WORDS, _APOSTROPHE).decode().split()
+    return f" {' '.join(filter(None, [w if w.isascii() else ' '.join(_WORD.findall(w)) for w in rough]))} "
 
 
 class Cues:
     def __init__(self, phrases: str) -> None:
-        every = sorted((phrase.strip() for phrase in phrases.split(",")), key=len, reverse=True)
-        self.phrases = frozenset(every)
-        self._unspaced = [phrase for phrase in every if unspaced(phrase)]
-        # Phrases as they stand in plain text, the longest first, under the characters that they begin or end with.
-        self._starts: dict[str, list[str]] = {}
-        self._ends: dict[str, list[str]] = {}
-        self._by_word: dict[str, list[str]] = {}
-        for phrase in every:
-            space = "" if unspaced(phrase[-1]) else " "
-            self._starts.setdefault(phrase[0], []).append(f" {phrase}{space}")
-            self._ends.setdefault(phrase[-1], []).append(f"{space}{phrase} ")
-            self._by_word.setdefault(phrase.partition(" ")[0], []).append(f" {phrase}{space}")
+        self._listed = phrases
 
-    def are(self, text: str) -> bool:
-        return text.strip() in self.phrases
+    @cached_property
+    def phrases(self) -> frozenset[str]:
+        return frozenset(map(str.strip, self._listed.split(",")))
 
     def open(self, text: str) -> bool:
-        return any(map(text.startswith, self._starts.get(text[1:2], ())))
+        return text.startswith(self._starts.get(text[1:2], ()))
 
     def close(self, text: str) -> bool:
-        return any(map(text.endswith, self._ends.get(text[-2:-1], ())))
+        return text.endswith(self._ends.get(text[-2:-1], ()))
 
     def occur(self, text: str) -> bool:
-        for word in self._by_word.keys() & text.split():
-            if any(map(text.__contains__, self._by_word[word])):
-                return True
+        by_word = self._by_word
+        for word in by_word.keys() & text.split():
+            for cue in by_word[word]:
+                if cue in text:
+                    return True
         return not text.isascii() and any(map(text.__contains__, self._unspaced))
 
     def after(self, text: str) -> str:
         """The text without the cues that open it."""
-        while cue := next(filter(text.startswith, self._starts.get(text[1:2], ())), ""):
-            text = " " + text[len(cue) :].lstrip()
+        while text.startswith(cues := self._starts.get(text[1:2], ())):
+            text = " " + text.removeprefix(max(filter(text.startswith, cues), key=len)).lstrip()
         return text
 
     def before(self, text: str) -> str:
-        while cue := next(filter(text.endswith, self._ends.get(text[-2:-1], ())), ""):
-            text = text[: -len(cue)].rstrip() + " "
+        while text.endswith(cues := self._ends.get(text[-2:-1], ())):
+            text = text.removesuffix(max(filter(text.endswith, cues), key=len)).rstrip() + " "
         return text
+
+    # The phrases as they stand in plain text. An agent waits while a changed log is read, so each index is made
+    # only when it is first needed.
+
+    @cached_property
+    def _starts(self) -> _Index:
+        return _index((phrase[0], f" {phrase}{_gap(phrase)}") for phrase in self.phrases)
+
+    @cached_property
+    def _ends(self) -> _Index:
+        return _index((phrase[-1], f"{_gap(phrase)}{phrase} ") for phrase in self.phrases)
+
+    @cached_property
+    def _by_word(self) -> _Index:
+        return _index((_rarest_word(phrase), f" {phrase}{_gap(phrase)}") for phrase in self.phrases)
+
+    @cached_property
+    def _unspaced(self) -> tuple[str, ...]:
+        return tuple(filter(unspaced, self.phrases))
+
+
+def _gap(phrase: str) -> str:
+    return "" if unspaced(phrase[-1]) else " "
+
+
+def _rarest_word(phrase: str) -> str:
+    words = phrase.split()
+    return words[0] if unspaced(phrase[-1]) else max(words, key=len)
+
+
+def _index(entries: Iterable[tuple[str, str]]) -> _Index:
+    index: _Index = {}
+    for key, cue in entries:
+        index[key] = (*index.get(key, ()), cue)
+    return index
 
 
 # What a person says

@@ -7,6 +7,7 @@ when a change was wanted and none was made. Those readings are marked as doubtfu
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from heedful.threads import cues
@@ -16,6 +17,7 @@ from heedful.threads.turns import Turn
 _CODE = re.compile(r"```.*?```|`[^`\n]*`|https?://\S+|^::.*$", re.DOTALL | re.MULTILINE)
 _CLOSING_CHARS = 600
 _BRIEF_BYTES = 500
+_SENTENCE_ENDS = [(end, f"{end}\n") for end in (". ", "? ", "! ", "?** ", "。", "？", "！")]
 _OPTION = re.compile(r"[ *]*(?:[-•・|\d]|[A-D][.):：）])")
 
 
@@ -51,6 +53,7 @@ def is_brief(reply: str) -> bool:
     return len(reply.encode(errors="replace")) < _BRIEF_BYTES
 
 
+@lru_cache(maxsize=64)
 def closing_question(reply: str) -> str:
     """The question that a reply ends on. Options or a short remark may follow it."""
     if "?" not in (end := reply[-_CLOSING_CHARS:]) and "？" not in end and "か。" not in end:
@@ -67,8 +70,9 @@ def closing_question(reply: str) -> str:
 
 
 def _sentences(text: str) -> list[str]:
-    for end in (". ", "? ", "! ", "?** ", "。", "？", "！"):
-        text = text.replace(end, f"{end}\n")
+    for end, broken in _SENTENCE_ENDS:
+        if end[0] in text:
+            text = text.replace(end, broken)
     return [sentence for line in text.splitlines() if (sentence := line.strip(" *_\t"))]
 
 
@@ -76,9 +80,9 @@ def _handed_back(turn: Turn, wants: str, moved_on: bool) -> Ending | None:
     closing = _sentences(turn.reply[-_CLOSING_CHARS:])[-2:]
     if not closing:
         return None
-    last, end = plain(closing[-1]), plain(" ".join(closing))
+    last = plain(closing[-1])
     changed = bool(turn.edited or turn.commit or turn.shipped)
-    if turn.background and not moved_on and ("agent" in turn.background or cues.WAITS.occur(end)):
+    if turn.background and not moved_on and ("agent" in turn.background or cues.WAITS.occur(plain(" ".join(closing)))):
         return Ending("background", doubtful=True)
 
     question = closing_question(turn.reply)
@@ -90,9 +94,10 @@ def _handed_back(turn: Turn, wants: str, moved_on: bool) -> Ending | None:
         return Ending("working", doubtful=True)
     if _promises(last, brief) and not (moved_on and changed):
         return Ending("promised", closing[-1], doubtful=True)
-    awaits_leave = wants != "answer" and cues.ON_APPROVAL.occur(last) and cues.BEGINS.occur(last)
-    if not changed and not moved_on and (awaits_leave or cues.NEEDS.occur(end)):
-        return Ending("question", closing[-1], doubtful=True)
+    if not changed and not moved_on:
+        awaits_leave = wants != "answer" and cues.ON_APPROVAL.occur(last) and cues.BEGINS.occur(last)
+        if awaits_leave or cues.NEEDS.occur(plain(" ".join(closing))):
+            return Ending("question", closing[-1], doubtful=True)
     if wants == "change" and not turn.commit and brief and cues.GIVES_UP.occur(plain(turn.reply)):
         reason = next((sentence for sentence in _sentences(turn.reply) if cues.GIVES_UP.occur(plain(sentence))), "")
         return Ending("blocked", reason, doubtful=True)

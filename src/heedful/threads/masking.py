@@ -74,18 +74,18 @@ _KNOWN_MAKES: _Rules = (
     ),
     (("eyj",), r"(?a)(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
     ((":",), r"(?a):(?<=\d{6}:)(?P<secret>[\w-]{30,})"),
+    (("hooks",), r"(?a)(?:hooks\.slack\.com/\w+|/api/webhooks)/(?P<secret>[\w/-]{16,})"),
+    (("akia", "asia"), r"(?a)(?<![\w+/.-])(?P<secret>(?=[a-z\d]*[A-Z])[A-Za-z\d][A-Za-z\d+/]{39})(?![\w+/.])"),
 )
 _LABELLED: _Rules = (
     (
         ("://",),
         r"://(?:[^\s:/@]{0,200}:(?!\d+[/?]|[^\s@]{0,200}\]|/)|(?=\w{24,200}@))(?P<secret>\S{1,200}?)@(?![^\s/]*@)",
     ),
-    (("hooks",), r"(?a)(?:hooks\.slack\.com/\w+|/api/webhooks)/(?P<secret>[\w/-]{16,})"),
     (
         ("bearer", "authorization"),
         r"(?ai)\b(?:bearer|authorization\W{1,4}(?:basic|token)) +(?P<secret>[\w.~+/=-]{12,})",
     ),
-    (("akia", "asia"), r"(?a)(?<![\w+/.-])(?P<secret>(?=[a-z\d]*[A-Z])[A-Za-z\d][A-Za-z\d+/]{39})(?![\w+/.])"),
     (("cookie:",), r"(?i)cookie: (?P<secret>[\w.-]{1,80}=[^\n\"']{8,})"),
     (("mysql",), r"mysql[^\n]{0,200}? -p(?P<secret>[!-~]{4,})"),
     (
@@ -107,6 +107,8 @@ _LABELLED: _Rules = (
     (("passw", "passph", "pass:", "pass=", "pw:", "pw=", "pwd", "identified by", *_PASSWORD_WORDS), _PASSWORD),
     (("passw", "passph", "passcode", *_PASSWORD_WORDS), _PLAIN_PASSWORD),
 )
+_PROSE_HINTS = {hint for hints, _ in _PRIVATE_KEYS + _LABELLED for hint in hints}
+_HINTS = _PROSE_HINTS.union(*(hints for hints, _ in _KNOWN_MAKES))
 
 
 def mask(text: str) -> str:
@@ -120,14 +122,12 @@ def mask(text: str) -> str:
 
 def _masked(text: str) -> str:
     shape = text.encode().translate(_SHAPE)
-    # Prose has no word long enough to be a key, and most texts are prose.
-    rules = _PRIVATE_KEYS + _KNOWN_MAKES * (_SHORTEST_KEY in shape) + _LABELLED
     lowered = text.lower()
-    for hints, pattern in rules:
-        for hint in hints:
-            if hint in lowered:
+    # Prose has no word long enough to be a key, and most texts are prose.
+    if found := set(filter(lowered.__contains__, _HINTS if _SHORTEST_KEY in shape else _PROSE_HINTS)):
+        for hints, pattern in _PRIVATE_KEYS + _KNOWN_MAKES + _LABELLED:
+            if not found.isdisjoint(hints):
                 text = _compiled(pattern).sub(_hide, text)
-                break
     return _compiled(_LONG_WORD).sub(_hide_if_random, text) if _SHORTEST_RANDOM in shape else text
 
 

@@ -48,15 +48,16 @@ def parallel(first: str, second: str) -> bool:
     """Whether two asks have one frame and different subjects: "fix the login bug", "fix the signup bug"."""
     if abs(len(first) - len(second)) > 30 or first[:1].lower() != second[:1].lower():
         return False
-    ours, theirs = (
-        set(plain(text[:_READ_CHARS]).split()).union(() if text.isascii() else terms_of(text[:_READ_CHARS]))
-        for text in (first, second)
-    )
+    ours, theirs = _vocabulary(first[:_READ_CHARS]), _vocabulary(second[:_READ_CHARS])
     gone, new = ours - theirs, theirs - ours
     if not (gone and new) or max(len(gone), len(new)) > min(len(ours & theirs), 3 if second.isascii() else 5):
         return False
     # A mended typo or a changed filler word is no new subject.
     return any(not w.isalpha() or (w not in _NO_TOPIC and all(w[:3] != g[:3] for g in gone)) for w in new)
+
+
+def _vocabulary(text: str) -> set[str]:
+    return {*plain(text).split(), *(() if text.isascii() else terms_of(text))}
 
 
 def size(terms: list[str]) -> float:
@@ -81,7 +82,7 @@ class Wording:
         """What the whole message amounts to, if it has no content of its own."""
         if self.signal and asks:  # "done?"
             self.signal = "resume"
-        self.lead = next((signal for signal in signals if signal in ("park", "drop", "done")), "") if rest else ""
+        self.lead = next(filter(("park", "drop", "done").__contains__, signals), "") if rest else ""
         """A signal that comes before something else: "forget that, add a cache"."""
         start = rest if self.lead else start
 
@@ -142,14 +143,22 @@ class Wording:
 
 
 _BY_RANK = ("resume", "park", "defer", "drop", "done", "yes")
-_SIGNALS = (
-    ("drop", cues.DROP),
-    ("park", cues.PARK),
-    ("defer", cues.DEFER),
-    ("done", cues.DONE),
-    ("resume", cues.RESUME),
-    ("yes", cues.YES),
-)
+_SIGNALS = {
+    f" {phrase} ": signal
+    for signal, listed in (
+        ("yes", cues.YES),
+        ("resume", cues.RESUME),
+        ("done", cues.DONE),
+        ("defer", cues.DEFER),
+        ("park", cues.PARK),
+        ("drop", cues.DROP),
+    )
+    for phrase in listed.phrases
+}
+
+
+_AROUND = (cues.POLITE, cues.THANKS, cues.AROUND_SIGNAL)
+_SIGNAL_WORDS = frozenset(" ".join(["actually", *_SIGNALS, *(p for listed in _AROUND for p in listed.phrases)]).split())
 
 
 def _opening_signals(text: str) -> tuple[list[str], str]:
@@ -168,18 +177,18 @@ def _signal(clause: str) -> str:
     """Only a whole clause is a signal, so "not done yet" and "don't forget the tests" are none."""
     if not clause.strip():
         return "thanks"
+    if clause.isascii() and not _SIGNAL_WORDS.issuperset(clause.split()):
+        return ""
     core = cues.POLITE.before(cues.POLITE.after(clause.removeprefix(" actually")))
     rest = cues.POLITE.after(cues.YES.after(cues.THANKS.before(cues.THANKS.after(core))))
     for candidate in (clause, core, rest):
-        for signal, phrases in _SIGNALS:
-            if phrases.are(candidate):
-                return signal
+        if candidate in _SIGNALS:
+            return _SIGNALS[candidate]
     # Setting work aside is often put as a sentence: "we'll do this later". Assent and "done" must stand alone.
     ahead = cues.AROUND_SIGNAL.after(core)
     for candidate in (ahead, cues.AROUND_SIGNAL.before(ahead), cues.AROUND_SIGNAL.before(core)):
-        for signal, phrases in _SIGNALS:
-            if signal in ("drop", "park", "defer") and phrases.are(candidate) and candidate != " not ":
-                return signal
+        if _SIGNALS.get(candidate) in ("drop", "park", "defer") and candidate != " not ":
+            return _SIGNALS[candidate]
     if not core.strip():
         return "yes"
     if not cues.THANKS.after(core).strip():

@@ -7,6 +7,7 @@ its true last moment, and only those that are still on top afterwards are read.
 
 import heapq
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import repeat
@@ -18,7 +19,7 @@ from heedful.transcripts.cache import Cache
 from heedful.transcripts.projects import Project
 from heedful.transcripts.sources import Source, peek_cwd, peek_time, problem, read_errors
 
-WORTH_WORKERS_BYTES = 48 << 20
+WORTH_WORKERS_BYTES = 96 << 20
 _MOST_WORKERS = 8
 _Cached = tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], bool, str]
 
@@ -67,8 +68,9 @@ class Window:
 
     def read_ahead(self, sources: list[Source]) -> None:
         """Read a long history on every core, into the cache. What fails here is read again, and named, by `fill`."""
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         unread = [source for source in sources if not self._cache.get(*_entry(source)) and self._is_ours(source)]
-        workers = min(os.cpu_count() or 1, _MOST_WORKERS, len(unread))
+        workers = min(cores, _MOST_WORKERS, len(unread))
         if workers < 2 or sum(source.size for source in unread if source.agent != "opencode") < WORTH_WORKERS_BYTES:
             return
         import multiprocessing

@@ -81,11 +81,18 @@ def typed(text: str) -> str:
     return text.strip()
 
 
+def _path_in(arguments: Row) -> str:
+    for key in _PATH_KEYS:
+        if path := arguments.get(key):
+            return string(path)
+    return ""
+
+
 @lru_cache(maxsize=4096)
 def _whole(cwd: str, path: str) -> str:
     """The absolute path, or nothing for the notes that an agent keeps for itself."""
-    path = os.path.normpath(os.path.join(cwd, path))
-    return "" if any(map(path.replace("\\", "/").__contains__, _AGENTS_OWN)) else path
+    whole = os.path.normpath(os.path.join(cwd, path))
+    return "" if not path or any(map(whole.replace("\\", "/").__contains__, _AGENTS_OWN)) else whole
 
 
 class Log:
@@ -177,14 +184,14 @@ class Log:
                 if shell.may_matter(command):
                     self.awaited[call_id] = "shell", {"command": command, "cwd": arguments.get("workdir")}
             elif name in _EDITORS:
-                self.awaited[call_id] = "edit", {"paths": [next(filter(None, map(arguments.get, _PATH_KEYS)), "")]}
+                self.awaited[call_id] = "edit", {"paths": [_path_in(arguments)]}
             elif name in _PATCHERS:
                 patch = string(arguments.get("input") or arguments.get("patchText") or arguments.get("patch"))
                 self.awaited[call_id] = "edit", {"paths": shell.patched(patch)}
             elif "heedful" in name:
                 self._resumes(" ".join([name, *map(string, arguments.values())]))
-            elif len(self._read) < _REMEMBERED and (path := next(filter(None, map(arguments.get, _PATH_KEYS)), "")):
-                self._read.append(string(path))
+            elif len(self._read) < _REMEMBERED and (path := _path_in(arguments)):
+                self._read.append(path)
 
     def rename(self, call_id: str, new_id: str) -> None:
         self.awaited[new_id] = self.awaited.pop(call_id)
@@ -257,11 +264,11 @@ class Log:
         # Rows with no time, or with the same, keep their order.
         self._time = max(seconds(self.stamp), self._time + 1e-6)
         if kind in ("message", "summary"):
-            fields.update(agent=self.source.agent, cwd=self.cwd, branch=self.branch)
+            fields |= {"agent": self.source.agent, "cwd": self.cwd, "branch": self.branch}
         self.records.append(Record(kind, text, self._time, self.session, **fields))
 
     def _paths(self, paths: Iterable[Any]) -> tuple[str, ...]:
-        return tuple(filter(None, [_whole(self.cwd, path) for path in paths if path and isinstance(path, str)]))
+        return tuple([whole for path in paths if isinstance(path, str) and (whole := _whole(self.cwd, path))])
 
     def _resumes(self, words: str) -> None:
         if "resume" in words and (thread := re.search(r"\b[0-9a-f]{8}\b", words)):

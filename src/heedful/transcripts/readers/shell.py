@@ -73,7 +73,10 @@ def may_matter(command: str) -> bool:
     return len(command) < MAX_COMMAND_CHARS and (
         ("commit" in command and "git" in command)
         or (">" in command and bool(_REDIRECT.search(command)))
-        or any(sign in command for sign in ("sed -i", "tee ", "*** Begin Patch", "threads resume"))
+        or "sed -i" in command
+        or "tee " in command
+        or "*** Begin Patch" in command
+        or "threads resume" in command
     )
 
 
