@@ -66,10 +66,10 @@ def measure(label, chats, messages, baseline_ms=None, *, one_circle=False, idle=
             time.sleep(3)
             began = cpu_s(process)
             time.sleep(IDLE_S)
-            print(f"  no page open: {(cpu_s(process) - began) / IDLE_S:.2%} of a core, {megabytes(process):.0f} MB")
+            print(f"  no page open: {(cpu_s(process) - began) / IDLE_S:.2%} of a core, {megabytes(process):.1f} MB")
             rig.telegram.say(OWNER, "Are you there?")
             rig.telegram.wait_sent()
-            print(f"  after a first reply: {megabytes(process):.0f} MB")
+            print(f"  after a first reply: {megabytes(process):.1f} MB")
         with httpx2.Client(trust_env=False) as http:
             for name, query in ("search", "&search=group -9"), ("draw", ""):
                 url, waits = f"{link.replace('/?', '/live?')}&chat=-1{query}", []
@@ -80,7 +80,7 @@ def measure(label, chats, messages, baseline_ms=None, *, one_circle=False, idle=
                 each_ms = (cpu_s(process) - began) / DRAWS * 1e3
                 ratio = f" ({each_ms / baseline_ms:.1f}x the small bot's draw)" if baseline_ms else ""
                 print(f"  {name}: {each_ms:.0f} ms of CPU{ratio}, answered in {statistics.median(waits) * 1e3:.0f} ms")
-        print(f"  afterwards: {megabytes(process):.0f} MB")
+        print(f"  afterwards: {megabytes(process):.1f} MB")
         return each_ms
 
 

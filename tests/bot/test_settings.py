@@ -1,7 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from heedful import HeedfulError
-from heedful.bot.settings import load
+from heedful.bot.settings import Settings, load
 from heedful.focus.listing import Listing
 
 CLEAN = """\
@@ -123,3 +126,12 @@ def test_names_and_text_in_any_script_are_kept_as_typed(loaded):
 def test_a_file_in_another_encoding_says_so(loaded):
     with pytest.raises(HeedfulError, match="UTF-8"):
         loaded(CLEAN, "utf-16")
+
+
+def test_the_settings_page_has_examples_that_load_and_every_key(loaded):
+    page = (Path(__file__).parents[2] / "docs/settings.md").read_text()
+    settings = loaded("".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL)))
+    assert set(settings.servers) == {"team", "private/1001"}
+    for key, default in Settings().model_dump().items():
+        for name in [f"{key}.{inner}" for inner in default] if isinstance(default, dict) else [key]:
+            assert f"`{name}`" in page
