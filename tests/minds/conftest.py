@@ -2,13 +2,14 @@ import os
 
 import pytest
 
+from tests.minds.responses import RESPONSES
 from tests.support.model import ModelServer, agent_environment
 
 
 @pytest.fixture
 def model(home, monkeypatch):
     """A scripted model, and an environment in which there is nothing else to call."""
-    with ModelServer() as server:
+    with ModelServer(dialects=[RESPONSES]) as server:
         environment = agent_environment(home.parent, server)
         for name in list(os.environ):
             monkeypatch.delenv(name)

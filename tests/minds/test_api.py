@@ -87,3 +87,9 @@ async def test_only_the_circles_that_spoke_last_are_held_in_memory(model, opened
     assert not (await circles[-1].turn(mind, "again")).fresh
     assert (await circles[0].turn(mind, "again")).fresh
     assert "xxxx" in model.requests[-1].text
+
+
+async def test_openai_is_asked_not_to_keep_the_chat_and_other_servers_get_no_such_field(model, opened):
+    for mind in ApiMind("openai:gpt-6.1-terra"), ApiMind("m", model.openai_url):
+        await Circle().turn(opened(mind), "hello")
+    assert [request.body.get("store") for request in model.requests] == [False, None]

@@ -11,7 +11,7 @@ from tests.minds.circle import WEATHER, Circle, children, picture
 from tests.support.model import HANG, Answer, Call, Failure, call, in_order
 
 
-@pytest.fixture(params=["chat-completions", "anthropic:claude-sonnet-5-6", "claude-code"])
+@pytest.fixture(params=["chat-completions", "openai:gpt-6.1-terra", "anthropic:claude-sonnet-5-6", "claude-code"])
 def new_mind(request, model, opened):
     base_url = model.openai_url if request.param == "chat-completions" else None
     return lambda: opened(open_mind(request.param, base_url))

@@ -7,6 +7,7 @@ import logging
 import re
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
+from typing import cast
 
 from pydantic import ValidationError
 from pydantic_ai import exceptions
@@ -37,6 +38,8 @@ log = logging.getLogger(__name__)
 
 # The engine retries, because it can keep the messages pending meanwhile.
 SETTINGS = ModelSettings(cache=True, max_retries=0)
+# OpenAI would keep every chat in its dashboard, where `heedful forget` cannot reach. Others may refuse the field.
+OPENAI_SETTINGS = cast(ModelSettings, {**SETTINGS, "openai_store": False})
 # Pydantic AI knows how the big providers say it. Local servers each have their own words.
 _TOO_LONG = re.compile(r"context[ _](length|size|window)", re.IGNORECASE)
 
@@ -154,12 +157,12 @@ class _Talk:
         return await self._toolbox.call(call.tool_name, arguments)
 
     async def _ask(self) -> ModelResponse:
-        oriented = False
+        settings, oriented = OPENAI_SETTINGS if self._model.system == "openai" else SETTINGS, False
         while True:
             messages = [message for turn in self.past for message in turn.messages] + self.messages
             try:
                 return await model_request(
-                    self._model, messages, model_settings=SETTINGS, model_request_parameters=self._parameters
+                    self._model, messages, model_settings=settings, model_request_parameters=self._parameters
                 )
             except Exception as error:
                 if not (self.past and _is_too_long(error)):
