@@ -4,6 +4,10 @@ import argparse
 import time
 from pathlib import Path
 
+from rich.console import Console
+from rich.text import Text
+
+from heedful.assistants.doctor import examine
 from heedful.assistants.installing import checkout_here
 from heedful.threads import mask, printable
 from heedful.threads.text import counted
@@ -16,12 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # Imported here, so that --help and shell completion do not load the bot's settings.
-    from rich.console import Console
-    from rich.text import Text
-
-    from heedful.assistants.doctor import examine
-
     console = Console(soft_wrap=True, highlight=False)
     problems = 0
     for title, findings in examine(checkout_here(), args.config, time.time()):
