@@ -2,7 +2,7 @@
 
 python benchmarks/threads.py [--sessions 2000] [--huge-mb 2000]
 
-It writes made-up logs of about 150 KB each to a temporary folder, and deletes them afterwards.
+It writes made-up logs to a temporary folder, and deletes them afterwards.
 """
 
 import argparse
@@ -27,10 +27,15 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
     for line in path.open("rb"):
         json.loads(line)
 """
-TURNS, CALLS = 4, 9
+CALLS = 9
 NOUNS = ["parser", "cache", "uploader", "invoice", "router", "session", "webhook", "search", "theme", "quota", "ledger"]
 rng = random.Random(1)
 OUTPUT = "".join(f'{n}\t    value = lookup("{rng.choice(NOUNS)}", retries={n})\n' for n in range(56))
+# How many turns a log has, and what each tool call prints.
+SMALL = 4, OUTPUT
+"""150 KB a log."""
+USUAL = 6, OUTPUT * 8
+"""1.3 MB a log, as in 284 public Claude Code sessions, which hold 6 prompts each."""
 
 
 def stamp(moment):
@@ -44,7 +49,7 @@ def turns(number):
         yield ask, f"src/{one}.py", f"I changed `{one}.py` so that the {other} is handled, and the tests pass. " * 5
 
 
-def claude_rows(cwd, session, moment, number):
+def claude_rows(cwd, session, moment, number, output):
     parent = None
 
     def row(kind, content, **more):
@@ -63,12 +68,12 @@ def claude_rows(cwd, session, moment, number):
             name, arguments = [("Read", "file_path"), ("Bash", "command"), ("Edit", "file_path")][call % 3]
             value = "pytest -q 2>&1 | tail" if name == "Bash" else f"{cwd}/{file}"
             yield row("assistant", [{"type": "tool_use", "id": f"t{call}", "name": name, "input": {arguments: value}}])
-            result = {"type": "tool_result", "tool_use_id": f"t{call}", "content": OUTPUT}
+            result = {"type": "tool_result", "tool_use_id": f"t{call}", "content": output}
             yield row("user", [result], toolUseResult={"stdout": OUTPUT[:600]})
         yield row("assistant", [{"type": "text", "text": reply}])
 
 
-def codex_rows(cwd, session, moment, number):
+def codex_rows(cwd, session, moment, number, output):
     def row(kind, **payload):
         nonlocal moment
         moment += 2
@@ -83,13 +88,14 @@ def codex_rows(cwd, session, moment, number):
             yield row(
                 "response_item", type="function_call", name="exec_command", arguments=arguments, call_id=f"c{call}"
             )
-            yield row("response_item", type="function_call_output", call_id=f"c{call}", output=OUTPUT)
+            yield row("response_item", type="function_call_output", call_id=f"c{call}", output=output)
             yield row("event_msg", type="token_count", info={"total": {"input_tokens": 9, "output_tokens": 9}})
         yield row("event_msg", type="patch_apply_end", success=True, changes={f"{cwd}/{file}": {"type": "update"}})
         yield row("event_msg", type="agent_message", message=reply)
 
 
-def write(user, agent, cwd, moment, megabytes=0):
+def write(user, agent, cwd, moment, megabytes=0, shape=SMALL):
+    number, output = shape
     session = str(uuid.UUID(int=rng.getrandbits(128)))
     if agent == "codex":
         day = datetime.fromtimestamp(moment, UTC)
@@ -97,7 +103,7 @@ def write(user, agent, cwd, moment, megabytes=0):
     else:
         path = user / ".claude/projects" / "".join(c if c.isalnum() else "-" for c in cwd) / f"{session}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
-    rows = (codex_rows if agent == "codex" else claude_rows)(cwd, session, moment, 0 if megabytes else TURNS)
+    rows = (codex_rows if agent == "codex" else claude_rows)(cwd, session, moment, 0 if megabytes else number, output)
     with path.open("wb") as file:
         for row in rows:
             file.write(json.dumps(row, separators=(",", ":")).encode() + b"\n")
@@ -136,11 +142,11 @@ class Machine:
         return map(min, zip(*pairs, strict=True))
 
 
-def history(machine, name, sessions, agent_of, cwd_of, stretch):
+def history(machine, name, sessions, agent_of, cwd_of, stretch, shape=SMALL):
     """`stretch` sessions make up one stretch of work."""
     for n in reversed(range(sessions)):
         moment = time.time() - 3600 * (n + 1) - 3 * 86_400 * (n // stretch)
-        newest = write(machine.user, agent_of(n), cwd_of(n), moment)
+        newest = write(machine.user, agent_of(n), cwd_of(n), moment, shape=shape)
     size = sum(path.stat().st_size for path in machine.user.rglob("*.jsonl"))
     print(f"{name}: {sessions} logs, {size / 1e6:.0f} MB")
     cases = {
@@ -153,9 +159,21 @@ def history(machine, name, sessions, agent_of, cwd_of, stretch):
     for case, (command, before) in cases.items():
         python, seconds = machine.beside((sys.executable, "-c", "pass"), command, 9, before)
         print(f"  {case:28} {seconds * 1000:6.0f} ms  {seconds / python:5.1f}x python -c pass")
-    baseline = (sys.executable, "-c", LOADS, machine.user)
-    loads, seconds = machine.beside(baseline, (HEEDFUL, "threads", "--all", "--json"), 3, machine.forget)
-    print(f"  {'threads --all, no cache':28} {seconds * 1000:6.0f} ms  {seconds / loads:5.2f}x json.loads on each line")
+    everything(machine)
+
+
+def everything(machine):
+    def measure(case):
+        baseline = (sys.executable, "-c", LOADS, machine.user)
+        loads, seconds = machine.beside(baseline, (HEEDFUL, "threads", "--all", "--json"), 3, machine.forget)
+        print(f"  {case:28} {seconds * 1000:6.0f} ms  {seconds / loads:5.2f}x json.loads on each line")
+
+    measure("threads --all, no cache")
+    if sys.platform == "linux":
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {min(cores)})
+        measure("the same on one core")
+        os.sched_setaffinity(0, cores)
 
 
 def huge(machine, megabytes):
@@ -166,10 +184,12 @@ def huge(machine, megabytes):
         "threads": (HEEDFUL, "threads"),
         "threads --all": (HEEDFUL, "threads", "--all", "--json"),
     }
+    loads, _ = machine.run((sys.executable, "-c", LOADS, machine.user))
     for case, command in commands.items():
         machine.forget()
         seconds, memory = machine.run(command)
-        print(f"  {case + ', no cache':28} {seconds * 1000:6.0f} ms  {memory:5.0f} MB")
+        ratio = f"{seconds / loads:5.2f}x json.loads on each line"
+        print(f"  {case + ', no cache':28} {seconds * 1000:6.0f} ms  {ratio}, {memory:.0f} MB")
 
 
 def main():
@@ -182,6 +202,7 @@ def main():
         lambda m: history(m, "Claude Code, 40 a stretch", n, lambda n: "claude-code", lambda n: str(m.project), 40),
         lambda m: history(m, "Codex, 40 a stretch", n, lambda n: "codex", lambda n: str(m.project), 40),
         lambda m: history(m, "Both, all one stretch", n, both, lambda n: str(m.project), n),
+        lambda m: history(m, "Both, logs of the usual size", n // 8 + 1, both, lambda n: str(m.project), 40, USUAL),
         lambda m: history(m, "Codex, all of other projects", n, lambda n: "codex", lambda n: f"/other/{n % 50}", n),
     ] * bool(n) + [lambda m: huge(m, args.huge_mb)] * bool(args.huge_mb)
     for benchmark in benchmarks:

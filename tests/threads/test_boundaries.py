@@ -54,6 +54,23 @@ def test_a_few_words_after_an_edit_are_about_that_edit(words):
     only(says("Add a theme toggle"), edits("/p/theme.ts"), replies(), says(words), WORKS, replies())
 
 
+@pytest.mark.parametrize(
+    ("words", "threads"),
+    [
+        *((words, 1) for words in ("write tests", "add tests for the paging", "update the README", "更新一下文档")),
+        *((words, 1) for words in ("add a changelog entry", "テストを追加して", "atualize a documentação")),
+        *(
+            (words, 2)
+            for words in ("Add tests for the login form", "给登录模块写单元测试", "Document the release process")
+        ),
+        ("Add sorting to the orders page, with a test", 2),
+    ],
+)
+def test_tests_and_docs_for_the_work_just_done_are_part_of_it(words, threads):
+    done = says("Add paging to the orders table"), edits("/p/orders.py"), replies()
+    assert len(statuses(*done, says(words), edits("/p/other.md"), replies())) == threads
+
+
 @pytest.mark.parametrize("frame", ["fix the {} bug", "Add {} support to the billing service", "给{}页面添加分页功能"])
 @pytest.mark.parametrize("between", [[], [WORKS, INTERRUPTED], [edits("/p/a.py"), replies()]])
 def test_asks_with_one_frame_and_different_subjects_stay_apart(frame, between):

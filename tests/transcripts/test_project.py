@@ -58,6 +58,10 @@ class TestOneProject:
         folder.rename(folder.with_name(folder.name.upper()))
         assert open_asks(repo) == [A]
 
+    def test_codexs_verbatim_form_of_a_windows_path_is_the_same_folder(self, repo):
+        Codex(f"\\\\?\\{repo}").user(A).save()
+        assert [thread.cwd for thread in list_threads(repo).threads] == [str(repo)]
+
     def test_the_home_folder_is_not_every_project(self):
         cut_off(Path.home() / "notes")
         assert open_asks(Path.home()) == []
@@ -287,7 +291,12 @@ class TestJournal:
         text = json.dumps(json.loads(journal.read_text()), ensure_ascii=False) + "\n"
         journal.write_text(text, encoding="utf-8-sig", newline="\r\n")
         assert (from_log(repo).decisions, from_log(repo).problems) == (["发布 2.0"], ())
-        for typo in (text.replace("active", "Active"), text.replace("}", ",}"), f"[{text.strip()}]"):
+        for typo in (
+            text.replace("active", "Active"),
+            text.replace("}", ",}"),
+            f"[{text.strip()}]",
+            f"{text.strip()}\r" * 2,
+        ):
             journal.write_text(typo, encoding="utf-8")
             assert from_log(repo).problems[0].startswith(f"{journal}:1: a row is not ")
         journal.write_text(text, encoding="utf-16")

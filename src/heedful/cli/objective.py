@@ -17,8 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     listing.add_argument("--json", action="store_true", help="print JSON")
     done = verbs.add_parser("done", help="mark an objective as met")
     done.add_argument("id", metavar="ID", help="an objective's id, or the start of one")
-    promote = verbs.add_parser("promote", help="make a thread an objective")
-    promote.add_argument("id", metavar="ID", help="a thread's id, or the start of one")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -27,8 +25,6 @@ def run(args: argparse.Namespace) -> None:
         objectives = [transcripts.add_objective(".", " ".join(args.title))]
     elif args.verb == "done":
         objectives = [transcripts.finish_objective(".", args.id)]
-    elif args.verb == "promote":
-        objectives = [transcripts.promote(".", args.id)]
     else:
         objectives = [o for o in transcripts.list_objectives(".", problems) if args.all or o.status == "active"]
     views.warn(problems)

@@ -32,17 +32,16 @@ WEIGHTS = {
     "points_back": -0.7,
     "turns_away": 1.2,
     "pasted": -0.7,
-    "git_talk": -0.5,
     "question": 0.2,
     "slash": 0.9,
     "afresh": 1.6,
-    "link": 1.0,
     # Its terms
     "echoes_turn": -0.9,
     "echoes_thread": -0.6,
     "alone": 0.7,
     "alone_task": 1.8,
     "parallel": 6.0,
+    "rounds_off": -0.8,
     # The thread so far
     "reports": -0.6,
     "cut_short": -1.6,
@@ -92,7 +91,9 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
     adds = cues.ADDS.open(said.bare) or cues.ALSO.occur(said.bare[:80])
     reacts = reacts or (said.named == "resume" and words < 3)
     points_back = said.points_back()
-    alone = 0 if reacts or points_back or said.pasted or not said.terms else min(max(1.2 - 2.6 * echo, 0), 1)
+    rounds_off = bool(edited) and said.rounds_off(all_words)
+    leans = reacts or points_back or rounds_off or said.pasted or not said.terms
+    alone = 0 if leans else min(max(1.2 - 2.6 * echo, 0), 1)
     unrelated = alone > 0 and not echo and not adds and len(said.terms) > 1 and known.isdisjoint(touched)
     # An interruption is mostly steering, unless what follows has nothing at all to do with what was cut short.
     steering = not (unrelated and (said.task or turn.last == "message" or not before.worked or (known and touched)))
@@ -111,17 +112,16 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
         "points_back": points_back,
         "turns_away": cues.TURNS_AWAY.occur(said.words[:32]),
         "pasted": said.pasted,
-        "git_talk": cues.CHORE.open(said.bare) and not said.troubled,
         "question": said.question,
         "slash": message.via == "slash",
         "afresh": message.via == "afresh",
-        "link": "://" in message.text[:200] and not said.pasted and "localhost" not in message.text[:200],
         "echoes_turn": share(said.terms, last_words),
         "echoes_thread": echo,
         # A few words that neither request nor ask lean on what was just done, as in "too dark".
         "alone": alone * (words > 1 if said.task or said.question or not before.worked else min(words / 6, 1) ** 2),
         "alone_task": alone * said.task / (1 + adds),
         "parallel": not (reacts or said.pasted) and parallel(earlier[0].message.text, message.text),
+        "rounds_off": rounds_off,
         "reports": said.troubled and not said.task and (echo > 0 or words < 4) and just_edited,
         "cut_short": not delivered and steering and silence_s < _STEERING_S,
         "asked": before.last == "question" or (bool(question) and not invites),
@@ -131,7 +131,7 @@ def signs(turn: Turn, said: Wording, earlier: Sequence[Turn], is_last: bool) -> 
         "long_thread": min(len(earlier) - 1, 6) / 6,
         "silence": min(max(log10(max(silence_s, 1) / 120), 0), 3),
         "same_files": same_files,
-        "other_files": bool(touched) and bool(known) and known.isdisjoint(touched),
+        "other_files": bool(touched) and bool(known) and known.isdisjoint(touched) and not rounds_off,
         "same_names": names_echo,
         "other_names": len(names) > 1 and names_echo < 0.2,
         "no_work": turn.last == "reply" and not turn.worked and (earlier[0].worked or before.worked) and not unrelated,

@@ -12,7 +12,7 @@ from functools import cached_property
 _Index = dict[str, tuple[str, ...]]
 
 # A word ends where the script changes, too. Negated ranges compile far faster than ranges of ideographs.
-_WORD = re.compile(r"[^\W_\x00-\u052f]+|(?:(?=[\x00-\u052f])[^\W_])+")
+_WORD = r"[^\W_\x00-\u052f]+|(?:(?=[\x00-\u052f])[^\W_])+"
 _ASCII_WORDS = bytes(
     code if code > 127 else ord(chr(code).lower()) if chr(code).isalnum() else 32 for code in range(256)
 )
@@ -30,7 +30,7 @@ def plain(text: str) -> str:
         return f" {b' '.join(text.encode().translate(_ASCII_WORDS, _APOSTROPHE).split()).decode()} "
     # The pattern is ten times slower, and most such texts are ASCII but for a dash or an arrow.
     rough = text.lower().replace("’", "").encode(errors="replace").translate(_ASCII_WORDS, _APOSTROPHE).decode().split()
-    return f" {' '.join(filter(None, [w if w.isascii() else ' '.join(_WORD.findall(w)) for w in rough]))} "
+    return f" {' '.join(filter(None, [w if w.isascii() else ' '.join(re.findall(_WORD, w)) for w in rough]))} "
 
 
 class Cues:
@@ -179,9 +179,9 @@ ADDS = Cues("""
 """)
 PRONOUNS = Cues("""
     it, its, this, that, thats, these, those, them, they, both, eso, esto, ese, esa, isso, isto, esse, essa, disso, ça,
-    cela, ceci, dies, damit, davon, dazu, это, этот, его, их, 这个, 这样, 这里, 这些, 这是, 這個, 這樣, 那个, 它, これ,
-    それ, この, その, そう, 이거, 그거, 이것, 그것, everything, todo eso, ambos, tudo, os dois, tout, alles, beides,
-    全部, 両方, 所有的
+    cela, ceci, dies, dafür, damit, davon, dazu, это, этот, его, их, 这个, 这样, 这里, 这些, 这是, 這個, 這樣, 那个,
+    它, これ, それ, この, その, そう, 이거, 그거, 이것, 그것, everything, todo eso, ambos, tudo, os dois, tout, alles,
+    beides, 全部, 両方, 所有的
 """)
 ALSO = Cues("""
     also, as well, también, também, aussi, auch, тоже, также, 也, 顺便, も更新, も追加, も修正, も書, もお願い,
@@ -230,6 +230,11 @@ LEAVES = Cues("back to main, back to master, pull in, pull from, git pull")
 CHORE_WORDS = Cues("""
     create, open, branch, changes, change, everything, pr, main, master, latest, git, request, pull, 代码, 修改, 改动,
     変更, 作成, 一下, 远程, ブランチ, abre, abra, crie, erstelle
+""")
+UPKEEP = Cues("""
+    test, tests, unit, spec, specs, coverage, doc, docs, document, documentation, docstrings, readme, changelog, entry,
+    testes, unitários, documentação, pruebas, documentación, dokumentation, doku, тесты, документацию, 测试, 单元测试,
+    补充测试, 文档, 注释, テスト, ドキュメント, 테스트, 문서
 """)
 ASKS = Cues("""
     what, whats, why, how, where, when, which, who, is, are, does, do i, do we, do you, did, should, explain, tell me,

@@ -14,11 +14,11 @@ from heedful.threads import cues
 from heedful.threads.cues import plain
 from heedful.threads.turns import Turn
 
-_CODE = re.compile(r"```.*?```|`[^`\n]*`|https?://\S+|^::.*$", re.DOTALL | re.MULTILINE)
+_CODE = r"(?sm)```.*?```|`[^`\n]*`|https?://\S+|^::[^\n]*"
 _CLOSING_CHARS = 600
 _BRIEF_BYTES = 500
 _SENTENCE_ENDS = [(end, f"{end}\n") for end in (". ", "? ", "! ", "?** ", "。", "？", "！")]
-_OPTION = re.compile(r"[ *]*(?:[-•・|\d]|[A-D][.):：）])")
+_OPTION = r"[ *]*(?:[-•・|\d]|[A-D][.):：）])"
 
 
 class Ending(NamedTuple):
@@ -59,11 +59,11 @@ def closing_question(reply: str) -> str:
     if "?" not in (end := reply[-_CLOSING_CHARS:]) and "？" not in end and "か。" not in end:
         return ""
     remarks = 0
-    for line in reversed(_CODE.sub("…", end).splitlines()):
+    for line in reversed(re.sub(_CODE, "…", end).splitlines()):
         for sentence in reversed(_sentences(line)):
             if sentence.endswith(("?", "？", "か。")):
                 return sentence
-            remarks += not _OPTION.match(line)
+            remarks += not re.match(_OPTION, line)
         if remarks > 1:
             break
     return ""

@@ -1,6 +1,7 @@
 """What can be told from a person's words alone."""
 
 import re
+from functools import cache
 from itertools import pairwise
 
 from heedful.threads import cues
@@ -12,7 +13,7 @@ _SIGNAL_CHARS = 90
 _CLAUSE_END = re.compile(r"[,.;:!\n，。；！、—]+| - ")
 _ATTACHED = re.compile(r"\[(?:Image|Pasted)[^\]\n]{0,200}\]|https?://(?:[^\s/]+/){0,4}")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_KANA_RUN = re.compile(r"[\u3041-\u309f]+|[\u30a0-\u30ff]+|[^\u3041-\u30ff ]+")
+_KANA_RUN = r"[\u3041-\u309f]+|[\u30a0-\u30ff]+|[^\u3041-\u30ff ]+"
 _NO_TOPIC = (cues.STOPWORDS | cues.TASK.phrases | cues.READS.phrases) - {"review", "audit", "rebase", "deploy", "build"}
 _NO_TOPIC_UNSPACED = (
     *sorted((word for word in _NO_TOPIC if cues.unspaced(word) and len(word) > 1), key=lambda w: (-len(w), w)),
@@ -27,7 +28,7 @@ def terms_of(text: str) -> list[str]:
         for filler in filter(words.__contains__, _NO_TOPIC_UNSPACED):
             words = words.replace(filler, " ")
     terms = []
-    for word in words.split() if words.isascii() else _KANA_RUN.findall(words):
+    for word in words.split() if words.isascii() else re.findall(_KANA_RUN, words):
         if word < "\u2e80":
             if (len(word) > 2 or (word.isdigit())) and word not in _NO_TOPIC:
                 terms.append(word.removesuffix("s")[:_STEM_CHARS] if word.isalpha() else word)
@@ -49,15 +50,17 @@ def parallel(first: str, second: str) -> bool:
     if abs(len(first) - len(second)) > 30 or first[:1].lower() != second[:1].lower():
         return False
     ours, theirs = _vocabulary(first[:_READ_CHARS]), _vocabulary(second[:_READ_CHARS])
-    gone, new = ours - theirs, theirs - ours
-    if not (gone and new) or max(len(gone), len(new)) > min(len(ours & theirs), 3 if second.isascii() else 5):
+    gone, new, frame = ours.keys() - theirs, theirs.keys() - ours, [word for word in ours if word in theirs]
+    if not (gone and new) or max(len(gone), len(new)) > min(len(frame), 3 if second.isascii() else 5):
+        return False
+    if frame != [word for word in theirs if word in ours]:
         return False
     # A mended typo or a changed filler word is no new subject.
     return any(not w.isalpha() or (w not in _NO_TOPIC and all(w[:3] != g[:3] for g in gone)) for w in new)
 
 
-def _vocabulary(text: str) -> set[str]:
-    return {*plain(text).split(), *(() if text.isascii() else terms_of(text))}
+def _vocabulary(text: str) -> dict[str, None]:
+    return dict.fromkeys(plain(text).split() + ([] if text.isascii() else terms_of(text)))
 
 
 def size(terms: list[str]) -> float:
@@ -67,7 +70,9 @@ def size(terms: list[str]) -> float:
     return len(terms) - 0.5 * sum(cues.unspaced(b) and a[-1] == b[0] for a, b in pairwise(terms))
 
 
-_CHORE_TERMS = frozenset(terms_of(" ".join(cues.CHORE.phrases | cues.CHORE_WORDS.phrases)))
+@cache
+def _terms_in(*lists: cues.Cues) -> frozenset[str]:
+    return frozenset(terms_of(" ".join(phrase for listed in lists for phrase in listed.phrases)))
 
 
 class Wording:
@@ -115,9 +120,16 @@ class Wording:
         refers = cues.PRONOUNS.occur(f" {' '.join(unbound)} ") and not cues.THE_PROJECT.occur(self.bare)
         return refers or cues.AGAIN.occur(f" {' '.join(words[:12])[:80]} ")
 
+    def rounds_off(self, work: str) -> bool:
+        """Whether it asks for tests or docs, and of nothing but this work: "add tests", "document the paging"."""
+        if not cues.UPKEEP.occur(self.words):
+            return False
+        subject = [term for term in self.terms if term not in _terms_in(cues.UPKEEP)]
+        return not subject or share(subject, work) == 1
+
     def _little_else(self) -> bool:
         """Tell "commit the parser fix" from "fix the commit hook"."""
-        others = [term for term in self.terms if term not in _CHORE_TERMS]
+        others = [term for term in self.terms if term not in _terms_in(cues.CHORE, cues.CHORE_WORDS)]
         if cues.CHORE.open(self.bare) and self.bare.isascii() and not self.troubled:
             return len(others) <= 3
         return len(others) <= (0 if self.task or self.question or not self.bare.isascii() else 2)

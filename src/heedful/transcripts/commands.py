@@ -131,9 +131,9 @@ def promote(root: Folder, thread_id: str) -> Objective:
 
 def finish_objective(root: Folder, objective_id: str) -> Objective:
     """Mark an objective done, and with it the thread that it came from."""
-    start = objective_id.strip()
-    known = list_objectives(root)
-    found = [o for o in known if o.id == start] or [o for o in known if start and o.id.startswith(start)]
+    start = objective_id.strip().lower()
+    found = [o for o in list_objectives(root) if start and o.id.lower().startswith(start)]
+    found = [o for o in found if o.id.lower() == start] or found
     if len(found) != 1:
         raise HeedfulError(f"{_quoted(start)} names no single objective here; `heedful objective list` has the ids")
     done = found[0]._replace(status="done")

@@ -63,7 +63,7 @@ def rows(file: BufferedReader, damage: Damage, first: int = 1) -> Iterator[tuple
             try:
                 row = loosely(line)
             except (ValueError, RecursionError):
-                if line.endswith(b"\n") and line.removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n"):
+                if line.endswith((b"\n", b"\r")) and line.removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n"):
                     damage.add(number, "is not valid JSON")
                 continue
         if type(row) is dict:

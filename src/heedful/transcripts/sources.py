@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 from heedful.transcripts.projects import Project, inside
 from heedful.transcripts.rows import Unreadable, refuse_utf_16
 
+VERBATIM = "\\\\?\\"
+"""On Windows, Codex writes some paths with this before the drive."""
 _FOLDER_NAME_CHARS = 200
 _PEEK_BYTES = (4096, 1 << 16, 1 << 20, 1 << 25)
 
@@ -192,7 +194,7 @@ def peek_cwd(source: Source) -> str:
                 if source.agent == "codex" and re.search(rb'"source": ?\{ ?"(subagent|internal)"', header):
                     return ""
                 with suppress(ValueError):
-                    return str(json.loads(found[1])).replace("\0", "")
+                    return str(json.loads(found[1])).replace("\0", "").removeprefix(VERBATIM)
             if not more:
                 break
     refuse_utf_16(start)

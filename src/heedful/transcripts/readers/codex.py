@@ -14,7 +14,7 @@ from heedful.transcripts.readers import shell
 from heedful.transcripts.readers.log import Log, Rows, items, string, table, text_of
 from heedful.transcripts.rows import Damage, Row, Unreadable
 from heedful.transcripts.rows import rows as rows_of
-from heedful.transcripts.sources import codex_rollouts, open_log
+from heedful.transcripts.sources import VERBATIM, codex_rollouts, open_log
 
 _BOOKKEEPING = ("turn_context", "world_state", "token_usage_record", "compacted")
 _REQUEST = "## My request for Codex:"
@@ -77,7 +77,9 @@ def _with_history(log: Log, rows: Rows, depth: int = 0) -> Iterator[tuple[int, R
 
 
 def _folder(cwd: str) -> str:
-    return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(cwd[7:])) if cwd.startswith("file://") else cwd
+    if cwd.startswith("file://"):
+        return re.sub(r"^/(?=[A-Za-z]:)", "", unquote(cwd[7:]))
+    return cwd.removeprefix(VERBATIM)
 
 
 def _ordinal(line: int, row: Row) -> int:
@@ -99,7 +101,7 @@ class _Reader:
         if not self.has_header:  # A fork repeats its parent's.
             self.has_header, log = True, self.log
             log.session = string(payload.get("id") or payload.get("session_id")) or log.session
-            log.cwd = string(payload.get("cwd"))
+            log.cwd = _folder(string(payload.get("cwd")))
             log.branch = string(table(payload.get("git")).get("branch"))
 
     def compacted(self, summary: str) -> None:
@@ -160,11 +162,7 @@ class _Reader:
             log.edit(table(item.get("changes")))
         elif kind == "CommandExecution":
             call_id = string(item.get("id"))
-            log.call(
-                call_id,
-                "shell",
-                {"command": item.get("command"), "workdir": _folder(string(item.get("cwd")))},
-            )
+            log.call(call_id, "shell", {"command": item.get("command"), "workdir": _folder(string(item.get("cwd")))})
             failed = bool(item.get("exit_code")) or item.get("status") in ("failed", "declined")
             log.result(call_id, string(item.get("aggregated_output")), failed)
             self.settled.add(call_id)
