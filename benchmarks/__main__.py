@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ["bot", "minds", "console", "mcp_servers", "commands", "replay", "threads", "hook", "hosts"]
+NAMES = ["bot", "tools", "minds", "console", "mcp_servers", "commands", "replay", "threads", "hook", "agents", "hosts"]
 
 failed = []
 for name in sys.argv[1:] or NAMES:

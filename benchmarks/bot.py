@@ -1,6 +1,6 @@
 """The bot's speed, each figure beside a baseline from the same run.
 
-    python -m benchmarks.bot [intake] [scale] [latency] [idle] [soak]
+    python -m benchmarks.bot [intake] [latency] [idle] [soak]
 
 With no name, all but the soak run. Memory and processor use are read from /proc, so those need Linux.
 """
@@ -17,13 +17,11 @@ import time
 from pathlib import Path
 from statistics import median
 
-from heedful import Inbox, Message
+from heedful import Message
 from heedful.bot.app import open_bot
-from heedful.bot.brief import Stage, TurnBrief
 from heedful.bot.settings import Settings
 from heedful.inbox import admission
 from heedful.transports.telegram import Telegram
-from tests.support.inbox import Clock
 from tests.support.running import OWNER, Rig
 from tests.support.telegram import TOKEN, TelegramServer
 
@@ -100,41 +98,6 @@ async def filled(inbox, messages, chats, all_in_one):
         await inbox.add(
             *(Message(c, str(n), "7", TEXT, addressed=n % 13 == 0) for n, c in zip(numbers, where, strict=True))
         )
-
-
-async def time_tools(path, messages, chats, all_in_one=False):
-    clock, times = Clock(), {}
-
-    async def timed(name, awaitable):
-        began = time.perf_counter()
-        result = await awaitable
-        times.setdefault(name, []).append(time.perf_counter() - began)
-        return result
-
-    async with Inbox.open(path, clock=clock) as inbox:
-        await filled(inbox, messages, chats, all_in_one)
-        for n in range(60):
-            clock.now += 5
-            turn = await timed("choosing the next chat", inbox.poll())
-            await timed("finding none free", inbox.poll())
-            brief = TurnBrief(turn, Stage(inbox.database, ""))
-            chat = str(group(0 if all_in_one else n * 7 % chats))
-            for tool in "list_queued_chats", "get_focus_state":
-                assert not (await timed(tool, brief.call(tool, {}))).failed
-            for tool in "peek_chat", "switch_focus":
-                assert not (await timed(tool, brief.call(tool, {"chat_id": chat}))).failed
-            await turn.hand_back()
-    return {name: median(each) for name, each in times.items()}
-
-
-def scale(folder):
-    """Everything is pending, in one circle."""
-    small = asyncio.run(time_tools(folder / "small.db", 1000, 20))
-    wide = asyncio.run(time_tools(folder / "wide.db", 1_000_000, 10_000))
-    deep = asyncio.run(time_tools(folder / "deep.db", 1_000_000, 20, all_in_one=True))
-    for name, base in small.items():
-        print(f"{name}: {base * 1e3:.2f} ms at 1,000 over 20 chats; ", end="")
-        print(f"{wide[name] / base:.1f}x at a million over 10,000; {deep[name] / base:.1f}x at a million in one")
 
 
 def relay(telegram_url, model_port, body, folder):
@@ -237,6 +200,6 @@ def soak(folder):
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["intake", "scale", "latency", "idle"]:
+    for name in sys.argv[1:] or ["intake", "latency", "idle"]:
         with tempfile.TemporaryDirectory() as folder:
-            {each.__name__: each for each in (intake, scale, latency, idle, soak)}[name](Path(folder))
+            {each.__name__: each for each in (intake, latency, idle, soak)}[name](Path(folder))

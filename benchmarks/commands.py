@@ -2,7 +2,7 @@
 
     python -m benchmarks.commands
 
-The commands for threads and coding agents are timed in threads.py and hook.py.
+The commands for threads and coding agents are timed in threads.py, hook.py and agents.py.
 """
 
 import asyncio
@@ -49,8 +49,7 @@ def main():
         print(f"python -c pass: {base * 1e3:.1f} ms")
         library = best_s(itertools.repeat([sys.executable, "-c", "import sqlalchemy"], 5), root)
         print(f"import sqlalchemy, for comparison: {library / base:.1f}x")
-        for words in ["--help"], ["completion", "bash"], ["doctor"]:
-            print(f"{words[0]}: {best_s(itertools.repeat([HEEDFUL, *words], 5), root) / base:.1f}x")
+        print(f"--help: {best_s(itertools.repeat([HEEDFUL, '--help'], 5), root) / base:.1f}x")
         for size, (messages, chats) in SIZES.items():
             (folder := root / str(messages)).mkdir()
             asyncio.run(make(folder, messages, chats))

@@ -49,10 +49,10 @@ def _survey(one_circle: bool, skipping: bool) -> sa.Select[*tuple[object, ...]]:
     now = sa.bindparam("now", type_=sa.Double)
 
     def best(rank: Rank, by: sa.ColumnElement[float]) -> sa.ColumnElement[str]:
-        due = sa.and_(c.rank == int(rank), c.due_at <= by)
-        # "+ 0" steers SQLite to the index that gives the order; the guard spares it a walk that would find nothing.
-        first = sa.select(c.id).where(c.rank == int(rank), c.due_at + 0 <= by)
-        first = first.where(sa.select(s.turn.is_(None)).where(s.circle == c.circle).scalar_subquery())
+        any_due = sa.exists().where(c.rank == int(rank), c.due_at <= by)
+        # "+ 0" steers SQLite off the index by time, to the one that gives the order or the circle.
+        due = sa.and_(c.rank == int(rank), c.due_at + 0 <= by)
+        first = sa.select(c.id).where(due, sa.select(s.turn.is_(None)).where(s.circle == c.circle).scalar_subquery())
         if one_circle:
             first = first.where(c.circle == sa.bindparam("circle"))
         if skipping:
@@ -60,8 +60,8 @@ def _survey(one_circle: bool, skipping: bool) -> sa.Select[*tuple[object, ...]]:
         # With few circles, ask each free one first, or ten thousand chats of a busy one would be walked past.
         in_free_circle = sa.exists().where(s.turn.is_(None), sa.exists().where(c.circle == s.circle, due))
         many_circles = sa.select(s.circle).offset(FEW_CIRCLES).limit(1).scalar_subquery().is_not(None)
-        worth_it = sa.case((many_circles, sa.exists().where(due)), else_=in_free_circle)
-        return sa.case((worth_it, first.order_by(c.place).limit(1).scalar_subquery()))
+        worth_a_walk = sa.and_(any_due, sa.or_(many_circles, in_free_circle))
+        return sa.case((worth_a_walk, first.order_by(c.place).limit(1).scalar_subquery()))
 
     def soonest(column: sa.ColumnElement[float], *where: sa.ColumnElement[bool]) -> sa.ScalarSelect[float]:
         return sa.select(sa.func.min(column)).where(column.is_not(None), *where).scalar_subquery()
