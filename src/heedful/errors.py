@@ -1,6 +1,3 @@
-import sys
-
-
 class HeedfulError(Exception):
     """A fault that its reader can act on. The message is one line, and says how."""
 
@@ -10,8 +7,3 @@ def need_text(name: str, given: object) -> str:
     if not isinstance(given, str):
         raise HeedfulError(f"{name} must be a str, not {type(given).__name__}")
     return given
-
-
-def missing_extra(who: str, extra: str) -> HeedfulError:
-    command = f"{sys.executable} -m pip install -e '.[{extra}]'"
-    return HeedfulError(f"{who} needs the {extra} extra. In your clone of heedful, run: {command}")

@@ -55,7 +55,7 @@ async def test_a_database_from_a_newer_version_is_refused(url):
 
 async def test_without_the_driver_the_command_that_adds_it_is_named(url, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    assert "pip install -e '.[postgres]'" in await refusal(url)
+    assert "pip install 'psycopg[binary]" in await refusal(url)
 
 
 async def test_a_refused_query_quotes_no_row(host, url):

@@ -62,7 +62,7 @@ def test_a_model_that_cannot_run_gives_one_clear_line(name, base_url, words):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "claude_agent_sdk", None)
-    with pytest.raises(HeedfulError, match=r"pip install -e '\.\[claude\]'"):
+    with pytest.raises(HeedfulError, match="pip install 'claude-agent-sdk"):
         open_mind("claude-code", None)
 
 

@@ -8,7 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from heedful.errors import HeedfulError, missing_extra, need_text
+from heedful.errors import HeedfulError, need_text
+from heedful.extras import missing_extra
 from heedful.focus.messages import ChatKind, Message, Reply
 from heedful.focus.policy import Policy
 from heedful.focus.queue import Rank

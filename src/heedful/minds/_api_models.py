@@ -1,11 +1,11 @@
 """From a name to a Pydantic AI model, or to an error that says what is missing."""
 
 import re
-import sys
 
 from pydantic_ai.models import Model, infer_model
 
 from heedful.errors import HeedfulError
+from heedful.extras import install_command
 
 
 def api_model(name: str, base_url: str | None = None) -> Model:
@@ -20,7 +20,7 @@ def api_model(name: str, base_url: str | None = None) -> Model:
         return infer_model(name)
     except ImportError as error:
         extra = re.search(r"pydantic-ai-slim\[[\w,-]+\]", str(error))
-        how = f"Add it with: {sys.executable} -m pip install '{extra[0]}'" if extra else str(error)
+        how = f"Add it with: {install_command(extra[0])}" if extra else str(error)
         raise HeedfulError(f'The model "{name}" needs a library that is not installed. {how}') from None
     except Exception as error:  # Each provider's own client has its own error for a missing setting.
         said = " ".join(str(error).split())

@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
-from heedful.errors import HeedfulError, missing_extra
+from heedful.errors import HeedfulError
+from heedful.extras import missing_extra
 from heedful.minds import Mind
 from heedful.minds._claude_login import has_key, has_login
 
