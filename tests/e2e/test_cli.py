@@ -38,3 +38,10 @@ def test_bash_completes_commands_and_their_options():
 
     assert completions("thr") == ["threads"]
     assert completions("run", "--co") == ["--config"]
+
+
+def test_a_data_folder_that_cannot_be_made_is_named_in_one_line(tmp_path):
+    (taken := tmp_path / "a file").touch()
+    env = {"HOME": str(tmp_path), "HEEDFUL_HOME": str(taken)}
+    done = subprocess.run([HEEDFUL, "run"], env=env, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (1, f"heedful: cannot use {taken}: File exists\n")

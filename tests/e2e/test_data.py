@@ -25,6 +25,7 @@ def test_status_export_and_a_backup_that_a_bot_can_start_from(tmp_path):
 
         status = rig.command("status").stdout
         assert ("1 message pending" in status, "read in batches" in status, "\x1b" in status) == (True, True, False)
+        assert r"\xdcn\xef" in rig.command("status", PYTHONIOENCODING="ascii").stdout
         chat, message, reply = map(json.loads, rig.command("export", FRIEND).stdout.splitlines())
         assert (chat["circle"], reply["state"]) == ("team", "sent")
         assert (message["text"], message["name"], message["state"]) == ("héllo\nthere", "Ünï", "settled")

@@ -52,7 +52,7 @@ def build_parser(loaded: Collection[str]) -> argparse.ArgumentParser:
 def main() -> None:
     words = sys.argv[1:] or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # Not every terminal or pipe takes every script.
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal or pipe takes every script.
     # Imports make little garbage, and searching them for it, now and again at exit, is a third of a command's time.
     gc.disable()
     args = build_parser(COMMANDS.keys() & words[:1]).parse_args(words)
