@@ -35,7 +35,7 @@ OUTPUT = "".join(f'{n}\t    value = lookup("{rng.choice(NOUNS)}", retries={n})\n
 SMALL = 4, OUTPUT
 """150 KB a log."""
 USUAL = 6, OUTPUT * 8
-"""1.3 MB a log, as in 284 public Claude Code sessions, which hold 6 prompts each."""
+"""1.2 MB a log. 284 public Claude Code sessions average 1.3 MB and 6 prompts."""
 
 
 def stamp(moment):
