@@ -7,7 +7,7 @@ from typing import Any
 from heedful.replay.meter import Figures
 from heedful.replay.simulation import Setup
 from heedful.replay.trace import Trace
-from heedful.threads.text import span
+from heedful.threads.text import counted, span
 
 
 def seconds(value: float | None) -> str:
@@ -44,11 +44,11 @@ def as_json(trace: Trace, setup: Setup, policies: Mapping[str, Figures]) -> dict
 def as_text(trace: Trace, setup: Setup, policies: Mapping[str, Figures]) -> Iterator[str]:
     facts = _facts(trace)
     yield (
-        f"{_some(facts['messages'], 'message')} ({facts['addressed']:,} addressed) in {_some(facts['chats'], 'chat')}, "
-        f"over {span(facts['span_s'])}"
+        f"{counted(facts['messages'], 'message')} ({facts['addressed']:,} addressed) "
+        f"in {counted(facts['chats'], 'chat')}, over {span(facts['span_s'])}"
     )
     circles = "a circle for each chat" if setup.private else "one circle"
-    lanes = _some(setup.lanes, "lane")
+    lanes = counted(setup.lanes, "lane")
     yield f"Simulated at speed {setup.speed:g}: {circles}, {lanes}, {setup.call_s:g} s a model call"
     yield ""
     yield " " * 31 + "".join(f"{name:>16}" for name in policies)
@@ -69,10 +69,6 @@ def _facts(trace: Trace) -> dict[str, Any]:
         "chats": len(trace.chats),
         "span_s": round(trace.times[-1], 3),
     }
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _ratio(ours: float, theirs: float, better: str, worse: str) -> str:
