@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from heedful import HeedfulError, Inbox
+from heedful.inbox.database import Unavailable
 from tests.support.inbox import rows
 
 
@@ -11,6 +12,16 @@ async def test_commits_are_fully_synced_and_the_file_is_private(tmp_path):
     async with Inbox.open(tmp_path / "inbox.db") as inbox:
         assert await rows(inbox, "SELECT * FROM pragma_journal_mode, pragma_synchronous") == [("wal", 2)]
         assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
+
+
+async def test_a_locked_file_is_an_outage_to_wait_out(tmp_path):
+    async with Inbox.open(tmp_path / "inbox.db") as inbox:
+        await rows(inbox, "PRAGMA busy_timeout = 0")
+        with closing(sqlite3.connect(tmp_path / "inbox.db", isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            with pytest.raises(Unavailable, match="locked"):
+                await inbox.poll()
+        assert await inbox.poll() is None
 
 
 async def test_a_second_copy_is_refused(tmp_path):

@@ -36,7 +36,7 @@ class SQLite(Database):
 
     def _begin(self, connection: sa.Connection, writing: bool) -> None:
         # A reader that later writes fails at once if someone else has written; the busy timeout does not cover it.
-        connection.connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
 
     async def open(self, *, serving: bool) -> None:
         try:

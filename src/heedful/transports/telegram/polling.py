@@ -144,7 +144,5 @@ def _reason(error: Exception) -> str:
     if isinstance(error, TelegramError):
         return f"Cannot get messages from Telegram: {explain(error)}"
     # Other errors may quote the messages that could not be saved.
-    kind = type(error).__name__
-    plain = isinstance(error, HeedfulError | OSError) or kind == "OperationalError"
-    detail = str(error).partition("\n")[0] if plain else ""
-    return f"Cannot save new messages, so they wait at Telegram: {detail or kind}"
+    detail = str(error).partition("\n")[0] if isinstance(error, HeedfulError | OSError) else ""
+    return f"Cannot save new messages, so they wait at Telegram: {detail or type(error).__name__}"
