@@ -5,6 +5,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from heedful.errors import HeedfulError as HeedfulError
     from heedful.focus.messages import Message as Message
+    from heedful.focus.messages import Reply as Reply
     from heedful.focus.pages import Page as Page
     from heedful.focus.policy import Policy as Policy
     from heedful.inbox.inbox import Inbox as Inbox
@@ -23,6 +24,7 @@ _MODULES = {
     "Message": "focus.messages",
     "Page": "focus.pages",
     "Policy": "focus.policy",
+    "Reply": "focus.messages",
     "Turn": "inbox.turn",
     "from_log": "transcripts",
 }

@@ -19,7 +19,7 @@ class Wire(Transport):
     async def listen(self, receive):
         raise NotImplementedError
 
-    async def pace(self, chat):
+    async def pace(self, chat, urgent=False):
         self.pacing.set()
         await self.may_send.wait()
 

@@ -199,6 +199,16 @@ async def test_paced_sends_meet_no_429(server, bot):
     assert [sent.chat for sent in server.sent][-1] == 1
 
 
+async def test_an_urgent_send_passes_those_that_wait():
+    telegram = Telegram("1:x")
+    waiting = [asyncio.create_task(telegram.pace(str(chat))) for chat in range(100)]
+    await waiting[29]
+    await telegram.pace("1001", urgent=True)
+    assert sum(task.done() for task in waiting) < 40
+    for task in waiting:
+        task.cancel()
+
+
 def earliest_times(chats):
     pacer, now, times = Pacer(), 0.0, []
     for chat in chats:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from heedful.bot.delivery import carrier
+from heedful.focus.messages import group_of
 from heedful.focus.queue import back_off_s
 from heedful.inbox import acts, admission, outbox
 from heedful.inbox.database import Database, Unavailable, outwait, wait
@@ -107,7 +108,7 @@ class Sender:
         reply, part = queued.reply, queued.parts_sent
         stirred, read_at = self._db.watch("anything"), self._db.clock()
         await self._pace_after_takeover(reply.chat, transport)
-        await transport.pace(reply.chat)
+        await transport.pace(reply.chat, urgent=group_of(reply.chat) in self._db.owners)
         # That may have been long enough for the reply to be withdrawn, or for another host to take over.
         stale = self._db.shared or stirred.is_set() or self._db.clock() > read_at + 0.01
         if stale and await self._db.read(outbox.first, reply.chat) != queued:

@@ -100,8 +100,11 @@ class Transport(ABC):
     async def close(self) -> None:  # noqa: B027
         """Disconnect."""
 
-    async def pace(self, chat: str) -> None:  # noqa: B027
-        """Wait until the server's limits allow one more message to this chat, and claim that slot."""
+    async def pace(self, chat: str, *, urgent: bool = False) -> None:  # noqa: B027
+        """Wait until the server's limits allow one more message to this chat, and claim that slot.
+
+        An owner's DM is `urgent`, and should not wait behind other chats.
+        """
 
     def quota(self, chat: str) -> tuple[int, float] | None:
         """A slow limit, of so many messages in so many seconds, that must hold when another host takes over."""

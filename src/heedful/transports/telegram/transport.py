@@ -36,7 +36,7 @@ class Telegram(Transport):
         self._connect: Callable[[], Api] = lambda: Api(token, api_url)
         self._sleep = sleep
         self._pacer = Pacer()
-        self._line = asyncio.Lock()
+        self._line, self._front = asyncio.Lock(), asyncio.Lock()
 
     async def open(self) -> None:
         """Waits for as long as Telegram cannot be reached."""
@@ -78,12 +78,12 @@ class Telegram(Transport):
     def parts(self, reply: Reply) -> int:
         return max(1, len(_parts(reply)))
 
-    async def pace(self, chat: str) -> None:
+    async def pace(self, chat: str, *, urgent: bool = False) -> None:
         now = asyncio.get_running_loop().time
         while True:
             await asyncio.sleep(self._pacer.chat_wait_s(chat, now()))
-            # First come, first served, and a chat waits for its own limit outside the line.
-            async with self._line:
+            # First come, first served, and a chat waits for its own limit outside the line. The urgent join its front.
+            async with contextlib.nullcontext() if urgent else self._line, self._front:
                 while wait_s := self._pacer.overall_wait_s(now()):
                     await asyncio.sleep(wait_s)
                 if self._pacer.claim(chat, now()):
