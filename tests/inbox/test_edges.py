@@ -3,8 +3,9 @@
 import pytest
 
 from heedful import HeedfulError, Inbox, Message
+from heedful.bot import admitting
 from heedful.focus.messages import Reply
-from heedful.inbox import admission, outbox, showing, starts
+from heedful.inbox import admission, keeping, knocks, outbox, showing, starts
 from tests.support.inbox import OWNER, ask, chatter, drain, rows, turn_after
 
 
@@ -34,6 +35,48 @@ async def test_an_overseer_with_a_topic_is_still_reset_when_a_chat_joins_it(inbo
 async def test_a_guest_cannot_escape_its_limits_in_a_topic(inbox):
     await inbox.database.write(admission.admit, "77", None, "dm", "open")
     assert await inbox.add(*(Message("77:3", str(n), "77", "more", kind="dm") for n in range(80))) == 50
+
+
+@pytest.mark.parametrize("admitted_first", [True, False])
+async def test_a_guest_cannot_escape_its_limits_by_opening_topics(inbox, admitted_first):
+    if admitted_first:
+        await inbox.database.write(admission.admit, "77", None, "dm", "open")
+    saved = 0
+    for batch in range(2):
+        saved += await inbox.add(*(Message(f"77:{batch}{n}", str(n), "77", "more", kind="dm") for n in range(100)))
+    assert (saved, await rows(inbox, "SELECT count(*) FROM focus_chats WHERE parent = '77'")) == (53, [(4,)])
+
+
+async def test_a_lowered_budget_holds_every_topic_of_a_forum_that_is_over_it(opened):
+    async with opened(daily_tokens=10_000) as inbox:
+        await inbox.add(ask("a:1"), ask("a:2"))
+        async with await turn_after(inbox) as turn:
+            turn.cost.tokens = 450
+    async with opened(daily_tokens=1000) as inbox:
+        assert await drain(inbox) == []
+        assert len(await drain(inbox, 86_400)) == 1
+
+
+async def test_forgetting_a_chat_erases_notes_under_its_old_id_and_lets_it_knock_again(inbox):
+    await inbox.add(ask("-77", title="Secret Club"))
+    await inbox.database.write(admitting.answer_knocks, rules := admitting.Rules({}, False, []))
+    await inbox.database.write(admission.move, "-77", "-88")
+    await inbox.database.write(admitting.answer_knocks, rules)
+    assert len(await rows(inbox, "SELECT text FROM outbox")) == 1
+
+    await inbox.database.write(keeping.forget, "-88")
+    assert await rows(inbox, "SELECT text FROM outbox") == []
+    await inbox.add(ask("-88"))
+    await inbox.database.write(admitting.answer_knocks, rules)
+    assert len(await rows(inbox, "SELECT text FROM outbox")) == 1
+
+
+async def test_opening_dms_admits_a_stranger_whom_the_owner_was_asked_about(inbox):
+    await inbox.add(ask("66", "let me in"))
+    await inbox.database.write(admitting.answer_knocks, admitting.Rules({}, False, []))
+    await inbox.database.write(knocks.follow, {}, {}, True)
+    await inbox.database.write(admitting.answer_knocks, admitting.Rules({}, True, []))
+    assert await drain(inbox) == [["let me in"]]
 
 
 async def test_recording_a_part_does_not_revive_a_withdrawn_reply(inbox):

@@ -138,6 +138,9 @@ class Queue:
         self.spent_tokens = tokens + (self.spent_tokens if self.spent_day == day_of(now) else 0)
         self.spent_day = day_of(now)
 
+    def share_spending_of(self, group: "Queue") -> None:
+        self.spent_day, self.spent_tokens = group.spent_day, group.spent_tokens
+
     def rewind(self, now: float) -> None:
         """The clock went back. Nothing may wait for a time that was read from the old one."""
         self.addressed_since = min(self.addressed_since, now)

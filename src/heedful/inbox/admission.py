@@ -51,6 +51,7 @@ def place(tx: Tx, group: Chat, circle: str | None, by: AdmittedBy | None, *, den
     stale = [group.circle] if group.circle and (moving or group.owner_dm > owner_dm) else []
     if circle and moving and circles.oversees(tx, circle):
         stale.append(circle)
+    overseers = [name for name in stale if circles.oversees(tx, name)]
     for name in stale:
         reset(tx, name)
     if circle and not tx.run(_HAS_CIRCLE, name=circle).first():
@@ -66,10 +67,11 @@ def place(tx: Tx, group: Chat, circle: str | None, by: AdmittedBy | None, *, den
         chats.save(tx, chat)
         if group.circle and moving:
             tx.run(sa.update(focus_state).where(s.circle == group.circle, s.focus == chat.id).values(focus=None))
+            tx.run(sa.delete(aliases).where(aliases.c.chat == chat.id, aliases.c.circle + "" == group.circle))
             if circle is None:
                 outbox.withdraw(tx, chat.id, "the chat is no longer admitted")
     tx.run(sa.update(focus_chats).where(c.parent == group.id).values(knock_told=False))
-    for name in stale:
+    for name in overseers:
         inside = sa.select(c.id).where(c.circle == name)
         tx.run(sa.delete(aliases).where(aliases.c.circle == name, aliases.c.chat.not_in(inside)))
 
@@ -141,5 +143,7 @@ def move(tx: Tx, old_id: str, new_id: str) -> None:
     old.id, old.title = new.id, new.title or old.title
     chats.save(tx, old, Chat(old_id, old.kind, moved_to=new.id))
     chats.advance_cursor(tx, new.id)
+    if tx.run(sa.select(c.knock_told).where(c.id == old_id)).scalar():
+        tx.run(sa.update(focus_chats).where(c.id == new.id).values(knock_told=True))
     if old.circle or old.denied:
         place(tx, old, old.circle, old.admitted_by, denied=old.denied)  # Topics that wrote first follow too.

@@ -125,8 +125,9 @@ def park(tx: Tx, chat: str, message_id: str, until: float) -> None:
 
 def unpark(tx: Tx) -> None:
     due = sa.update(messages).where(m.parked_until <= tx.now).values(outcome="open", parked_until=None)
-    back = tx.run(due.returning(m.chat, m.id)).all()
-    for chat in chats.lock(tx, {row.chat for row in back}).values():
-        ids = ", ".join(row.id for row in back if row.chat == chat.id)
-        entries.add_notice(tx, chat, f"The time has come for what you parked: message {ids}.")
+    back: defaultdict[str, list[str]] = defaultdict(list)
+    for chat_id, message_id in tx.run(due.returning(m.chat, m.id)).all():
+        back[chat_id].append(message_id)
+    for chat in chats.lock(tx, back).values():
+        entries.add_notice(tx, chat, f"The time has come for what you parked: message {', '.join(back[chat.id])}.")
         chats.save(tx, chat)

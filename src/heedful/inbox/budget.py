@@ -14,7 +14,7 @@ from heedful.focus.schedule import affordable, share
 from heedful.inbox import chats, outbox
 from heedful.inbox.chats import Chat
 from heedful.inbox.database import Tx
-from heedful.inbox.schema import bot_state
+from heedful.inbox.schema import bot_state, focus_chats
 
 _UNTIL_MIDNIGHT = "Messages queue until midnight UTC, or until you raise daily_tokens."
 
@@ -57,5 +57,13 @@ def charge_shares(tx: Tx, served: Mapping[str, Chat], groups: Mapping[str, Chat]
         family = [served.get(each.id, each) for each in chats.family(tx, group.id)] if before > after else [chat]
         topics = [each for each in family if each.id != group.id]
         for topic in topics:
-            topic.queue.spent_day, topic.queue.spent_tokens = group.queue.spent_day, group.queue.spent_tokens
+            topic.queue.share_spending_of(group.queue)
         chats.save(tx, *(each for each in [group, *topics] if each.id not in served))
+
+
+def refresh_topics(tx: Tx) -> None:
+    """Under a new budget, a share may be spent though no turn crossed it."""
+    c, group = focus_chats.c, focus_chats.alias().c
+    topics = sa.update(focus_chats).where(c.parent == group.id, c.id != c.parent)
+    stale = sa.or_(c.spent_day != group.spent_day, c.spent_tokens != group.spent_tokens)
+    tx.run(topics.where(stale).values(spent_day=group.spent_day, spent_tokens=group.spent_tokens))

@@ -87,7 +87,7 @@ def create(tx: Tx, chat_id: str, kind: ChatKind) -> Chat:
         chat.circle, chat.admitted_by, chat.denied = group.circle, group.admitted_by, group.denied
         chat.owner_dm, queue = group.owner_dm, group.queue
         chat.queue = Queue(priority=queue.priority, context_only=queue.context_only, guest=queue.guest)
-        chat.queue.spent_day, chat.queue.spent_tokens = queue.spent_day, queue.spent_tokens
+        chat.queue.share_spending_of(queue)
     tx.run(sa.insert(focus_chats), id=chat_id, parent=group_of(chat_id), kind=kind, title="")
     return chat
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from heedful.errors import HeedfulError, need_text
-from heedful.focus.messages import MESSAGE_CHARACTERS, ChatKind, Message
+from heedful.focus.messages import MESSAGE_CHARACTERS, ChatKind, Message, group_of
 from heedful.focus.queue import Rank
 from heedful.focus.schedule import plan
 from heedful.inbox import chats, entries, outbox
@@ -19,6 +19,8 @@ BATCH = 1_000
 KNOCKING_CHATS = 200
 STRANGER_ADDRESSED = 50
 STRANGER_CHATTER = 50
+STRANGER_TOPICS = 3
+"""In a DM. Each has the limits afresh, so any more are taken as the DM itself."""
 
 _KNOWN = sa.select(messages.c.key).where(messages.c.key.in_(sa.bindparam("keys", expanding=True)))
 _VERSIONS = entries.SELECT.where(messages.c.key == sa.bindparam("key")).order_by(messages.c.seq)
@@ -75,12 +77,21 @@ def _add(tx: Tx, batch: Sequence[Message]) -> int:
 
 def _chat_of(tx: Tx, known: dict[str, Chat], chat_id: str, kind: ChatKind) -> Chat:
     if chat_id not in known:
+        if kind == "dm" and (dm := group_of(chat_id)) != chat_id and _has_all_its_topics(tx, dm):
+            known |= {} if dm in known else chats.lock(tx, [dm])
+            return _chat_of(tx, known, dm, kind)
         # If another host has made it since, this fails and the batch starts over: it may have saved these messages too.
         known[chat_id] = chats.create(tx, chat_id, kind)
     chat = known[chat_id]
     if chat.moved_to and chat.moved_to not in known:
         known |= chats.lock(tx, [chat.moved_to])
     return _chat_of(tx, known, chat.moved_to, kind) if chat.moved_to else chat
+
+
+def _has_all_its_topics(tx: Tx, dm: str) -> bool:
+    family = chats.family(tx, dm)
+    trusted = any(chat.circle and not chat.queue.guest for chat in family)
+    return not trusted and sum(chat.id != dm for chat in family) >= STRANGER_TOPICS
 
 
 def _is_full(chat: Chat, message: Message) -> bool:

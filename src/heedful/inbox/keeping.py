@@ -71,12 +71,20 @@ def forget(tx: Tx, chat_id: str) -> tuple[int, list[str]]:
             muted_until=was.muted_until, priority=was.priority, context_only=was.context_only, guest=was.guest
         )
         chats.save(tx, chat)
-        # heedful's own notes to owners name a chat as "title (id)".
-        tx.run(sa.delete(outbox).where(o.turn.is_(None), o.text.contains(f" ({chat.id})", autoescape=True)))
+    tx.run(sa.update(focus_chats).where(c.id.in_(ids)).values(knock_told=False))
+    # heedful's own notes to owners name a chat as "title (id)".
+    labels = [f" ({each}{end}" for each in _with_former_ids(tx, min(ids, key=len)) for end in "):"]
+    naming = sa.or_(*(o.text.contains(label, autoescape=True) for label in labels))
+    tx.run(sa.delete(outbox).where(o.turn.is_(None), naming))
     erased = tx.run(sa.delete(messages).where(m.chat.in_(ids))).rowcount
     for table in outbox, aliases, turns:
         tx.run(sa.delete(table).where(table.c.chat.in_(ids)))
     return erased, minds
+
+
+def _with_former_ids(tx: Tx, chat_id: str) -> list[str]:
+    former = tx.run(sa.select(c.id).where(c.moved_to == chat_id)).scalars().all()
+    return [chat_id, *(each for old in former for each in _with_former_ids(tx, old))]
 
 
 def scrub(engine: sa.Engine) -> bool:

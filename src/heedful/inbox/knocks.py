@@ -29,7 +29,10 @@ def follow(tx: Tx, listed: Mapping[str, Listing], tuned: Mapping[str, Tuning], o
     if not tx.owners and (user := claimant(tx)):
         tx.owners = frozenset([user])
     admission.follow_settings(tx, dict.fromkeys(tx.owners, Listing("dm")) | dict(listed), tuned)
-    if not open_dms:
+    if open_dms:
+        # Those that the owner was asked about before need no answer now.
+        tx.run(sa.update(focus_chats).where(c.kind == "dm", c.knock_told).values(knock_told=False))
+    else:
         for guest in chats.find(tx, chats.SELECT.where(c.admitted_by == "open", c.circle.is_not(None))):
             admission.place(tx, guest, None, "open")
     return tx.owners

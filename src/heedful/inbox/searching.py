@@ -16,7 +16,7 @@ from heedful.inbox.schema import focus_chats, messages, outbox
 
 FOUND = 20
 WORDS = 10
-REPLY_CHARACTERS = 1_000
+QUOTED_CHARACTERS = 1_000
 
 c, m, o = focus_chats.c, messages.c, outbox.c
 
@@ -52,5 +52,5 @@ def _either_case(letter: str) -> str:
 
 
 def _shorten(text: str) -> str:
-    more = len(text) - REPLY_CHARACTERS
-    return f"{text[:REPLY_CHARACTERS]} [{more} more characters]" if more > 0 else text
+    more = len(text) - QUOTED_CHARACTERS
+    return f"{text[:QUOTED_CHARACTERS]} [{more} more characters]" if more > 0 else text

@@ -150,7 +150,9 @@ def record(tx: Tx, circle: str, chat: str, limit: Rank, waited_s: float = 0) -> 
 def replan(tx: Tx) -> None:
     """Work every slot out again, for a policy that may have changed or a clock that went back."""
     tx.alone()
-    live = sa.or_(c.owner + c.addressed + c.chatter > 0, c.muted_until.is_not(None), c.served_at > tx.now)
+    budget.refresh_topics(tx)
+    ahead = sa.or_(c.served_at > tx.now, c.spent_day > day_of(tx.now))
+    live = sa.or_(c.owner + c.addressed + c.chatter > 0, c.muted_until.is_not(None), ahead)
     slots = {row.id: row[1:] for row in tx.run(sa.select(*c["id", "rank", "due_at", "place"]).where(live))}
     ids = list(slots)
     # Other hosts wait meanwhile, and would take a long silence for a freeze. So save only what changes, in batches.
