@@ -67,6 +67,7 @@ def place(tx: Tx, group: Chat, circle: str | None, by: AdmittedBy | None, *, den
         chats.save(tx, chat)
         if group.circle and moving:
             tx.run(sa.update(focus_state).where(s.circle == group.circle, s.focus == chat.id).values(focus=None))
+            # The + "" keeps SQLite from reading all of the circle's aliases for each chat.
             tx.run(sa.delete(aliases).where(aliases.c.chat == chat.id, aliases.c.circle + "" == group.circle))
             if circle is None:
                 outbox.withdraw(tx, chat.id, "the chat is no longer admitted")

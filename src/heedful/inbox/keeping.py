@@ -72,7 +72,7 @@ def forget(tx: Tx, chat_id: str) -> tuple[int, list[str]]:
         )
         chats.save(tx, chat)
     tx.run(sa.update(focus_chats).where(c.id.in_(ids)).values(knock_told=False))
-    # heedful's own notes to owners name a chat as "title (id)".
+    # heedful's own notes to owners name a chat as "title (id)". A topic's id begins with its group's, the shortest.
     labels = [f" ({each}{end}" for each in _with_former_ids(tx, min(ids, key=len)) for end in "):"]
     naming = sa.or_(*(o.text.contains(label, autoescape=True) for label in labels))
     tx.run(sa.delete(outbox).where(o.turn.is_(None), naming))
