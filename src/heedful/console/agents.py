@@ -1,7 +1,6 @@
 """`/mcp` and `/stop`: the bot's tools and stop rejection, for an agent that holds a circle's token."""
 
 import asyncio
-import base64
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -21,12 +20,10 @@ from heedful.bot import external
 from heedful.bot.app import Bot
 from heedful.bot.external import Seat
 from heedful.bot.passes import Pass
-from heedful.minds import Prompt, ToolResult
+from heedful.minds import Prompt, ToolResult, over_mcp
 
 log = logging.getLogger(__name__)
 
-# Claude Code moves a longer result to a file, and the page would be settled unread.
-_META = {"anthropic/maxResultSizeChars": 500_000}
 _HAND_BACK_S = 3
 
 
@@ -95,12 +92,7 @@ class Agents:
         return request.headers.get("mcp-session-id") or f"arrival {self._arrivals.get(circle, 0)}"
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(
-            tools=[
-                types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, _meta=_META)
-                for tool in external.TOOLS
-            ]
-        )
+        return over_mcp.listed(external.TOOLS)
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
@@ -120,14 +112,7 @@ class Agents:
         if call.done() and not call.cancelled() and (error := call.exception()):
             log.warning("an agent's call failed: %s", type(error).__name__)
         elif not caller.gone.is_set():
-            return _result(call.result())
+            return over_mcp.answered(call.result())
         await caller.seat.leave("its agent hung up", caller.agent)
-        return _result(ToolResult(Prompt("Error: the call failed, and what you were shown is pending again."), True))
-
-
-def _result(result: ToolResult) -> types.CallToolResult:
-    images = [
-        types.ImageContent(data=base64.b64encode(image.data).decode(), mime_type=image.media_type)
-        for image in result.prompt.images
-    ]
-    return types.CallToolResult(content=[types.TextContent(text=result.prompt.text), *images], is_error=result.failed)
+        failure = Prompt("Error: the call failed, and what you were shown is pending again.")
+        return over_mcp.answered(ToolResult(failure, failed=True))

@@ -17,8 +17,8 @@ from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, HookMatcher, M
 from mcp import types
 from mcp.server import Server
 
-from heedful.minds import MindError, Prompt, Tool, ToolResult
-from heedful.minds._claude_setup import MAX_RESULT_CHARS, SERVER, prepare
+from heedful.minds import MindError, Prompt, Tool, ToolResult, over_mcp
+from heedful.minds._claude_setup import SERVER, prepare
 from heedful.minds.folders import Folder
 
 T = TypeVar("T")
@@ -137,18 +137,11 @@ class Process:
         return options
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
-        meta = {"anthropic/maxResultSizeChars": MAX_RESULT_CHARS}
-        tools = [
-            types.Tool(name=t.name, description=t.description, input_schema=t.schema, _meta=meta) for t in self.tools
-        ]
-        return types.ListToolsResult(tools=tools)
+        return over_mcp.listed(self.tools)
 
     async def _call_tool(self, _: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         self._events.put_nowait(call := ToolCall(request.name, request.arguments or {}))
-        result = await call.answer
-        content: list[types.ContentBlock] = [types.TextContent(text=result.prompt.text)]
-        content += [types.ImageContent(data=_base64(i.data), mime_type=i.media_type) for i in result.prompt.images]
-        return types.CallToolResult(content=content, is_error=result.failed)
+        return over_mcp.answered(await call.answer)
 
     async def _tools_ran(self, batch: Any, *_: object) -> Any:
         self._events.put_nowait(question := ToolsRan(len(batch["tool_calls"])))

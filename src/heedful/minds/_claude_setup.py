@@ -16,9 +16,9 @@ from claude_agent_sdk import ClaudeAgentOptions, project_key_for_directory
 
 from heedful.home import private_folder
 from heedful.minds._claude_login import nameless_state
+from heedful.minds.over_mcp import MAX_RESULT_CHARS
 
 SERVER = "heedful"
-MAX_RESULT_CHARS = 500_000
 _SECRETS = ("TELEGRAM_", "HEEDFUL_", "PG", "DATABASE_URL")
 _SWITCHES = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
