@@ -61,11 +61,9 @@ def finished(request):
 
 
 def measure(machine, model, name, logs, projects, objectives, doubts, hours):
-    for n in range(logs):
-        log = write(
-            machine.user, "claude-code", str(machine.project), time.time() - 3600 * (n + 1) - 259_200 * (n // 40)
-        )
-    leave_in_doubt(machine, log.parent, doubts)
+    ends = (time.time() - 3600 * (n + 1) - 259_200 * (n // 40) for n in range(logs))
+    newest, *_ = (write(machine.user, "claude-code", str(machine.project), end) for end in ends)
+    leave_in_doubt(machine, newest.parent, doubts)
     size = keep_settings(machine.user, projects)
     messages = keep_trace(machine.project / "day.jsonl", hours)
     os.environ["HEEDFUL_HOME"] = machine.environment["HEEDFUL_HOME"] = str(machine.user / "heedful")
@@ -94,6 +92,12 @@ def measure(machine, model, name, logs, projects, objectives, doubts, hours):
     before = model.count
     run("threads judge", "threads", "judge", "--config", "judge.toml")
     assert model.count > before
+    first, second = (thread.id for thread in transcripts.read_log(newest).threads[:2])
+    run("threads --log", "threads", "--log", newest)
+    run("threads --everywhere", "threads", "--everywhere")
+    for verb in "show", "park", "resume", "promote", "drop", "done":
+        run(f"threads {verb}", "threads", verb, first)
+    run("threads merge", "threads", "merge", first, second)
     run("replay", "replay", "day.jsonl")
 
     print(
