@@ -13,7 +13,7 @@ from heedful.assistants.gemini import PUT_OFF
 from heedful.assistants.jsonc import Keys
 from heedful.assistants.parts import NAME, Hook, Part, Plugin, Server
 from heedful.transcripts.projects import project_at
-from heedful.transcripts.sources import claude_home, codex_home
+from heedful.transcripts.sources import claude_home, codex_home, gemini_home, opencode_config
 
 TIMEOUT_S = 10
 _FOLDER_VARIABLES = ["HEEDFUL_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME"]
@@ -88,10 +88,6 @@ def _opencode(folder: Path, checkout: Path | None) -> list[Part[Any]]:
     ]
 
 
-def _under(variable: str, default: str, name: str) -> Path:
-    return Path(os.environ.get(variable) or default, name).expanduser().absolute()
-
-
 AGENTS = {
     agent.name: agent
     for agent in (
@@ -116,7 +112,7 @@ AGENTS = {
             "gemini",
             "Gemini CLI",
             "gemini",
-            lambda: _under("GEMINI_CLI_HOME", "~", ".gemini"),
+            lambda: Path(gemini_home()).absolute(),
             _gemini,
             reads=("comment",),
             switches=(("settings.json", ("hooksConfig", "enabled"), False),),
@@ -125,7 +121,7 @@ AGENTS = {
             "opencode",
             "opencode",
             "opencode",
-            lambda: _under("XDG_CONFIG_HOME", "~/.config", "opencode"),
+            lambda: Path(opencode_config()).absolute(),
             _opencode,
             reads=("byte order mark", "comment", "trailing comma"),
         ),

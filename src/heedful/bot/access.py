@@ -30,7 +30,7 @@ async def follow_settings(inbox: Inbox, settings: Settings) -> None:
 class Door:
     def __init__(self, inbox: Inbox, sender: Sender, settings: Settings, transports: Sequence[Transport]) -> None:
         self._inbox, self._db, self._sender = inbox, inbox.database, sender
-        self._rules = admitting.Rules(settings.listed, settings.telegram.open_dms, transports)
+        self.rules = admitting.Rules(settings.listed, settings.telegram.open_dms, transports)
         self._code = "".join(secrets.choice(CODE_LETTERS) for _ in range(10))
 
     async def run(self) -> None:
@@ -39,11 +39,11 @@ class Door:
             self._db.owners = frozenset([user])  # Claimed through another host.
         if not self._db.owners:
             print(f"To become the bot's owner, send it this one-time code in a DM: {self._code}", flush=True)
-        if not self._rules.hears_chatter:
+        if not self.rules.hears_chatter:
             log.warning(admitting.PRIVACY_MODE)
         while True:
             knocked = self._db.watch("knocks")
-            await self._db.insist(admitting.answer_knocks, self._rules)
+            await self._db.insist(admitting.answer_knocks, self.rules)
             await wait(knocked, KNOCKS_EVERY_S)
 
     async def receive(self, events: Sequence[Event]) -> None:
@@ -81,9 +81,9 @@ class Door:
                 log.info("user %s is now the owner", event.sender)
             case Command(message):
                 self._sender.heard_from([message.chat])
-                await self._db.write(lambda tx: Commands(tx, self._rules, message).obey(event))
+                await self._db.write(lambda tx: Commands(tx, self.rules, message).obey(event))
             case Pressed(chat, sender, data) if sender in self._db.owners:
-                await self._db.write(admitting.press, self._rules, chat, data)
+                await self._db.write(admitting.press, self.rules, chat, data)
             case Joined(chat, kind, title):
                 await self._db.write(intake.knock, chat, kind, title)
                 self._sender.heard_from([chat])

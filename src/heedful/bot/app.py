@@ -11,7 +11,7 @@ from heedful.bot.access import Door, follow_settings
 from heedful.bot.brief import Stage
 from heedful.bot.engine import Engine
 from heedful.bot.sender import Sender
-from heedful.bot.settings import Settings
+from heedful.bot.settings import EXTERNAL, Settings
 from heedful.focus.listing import PRIVATE
 from heedful.inbox import chats, outbox
 from heedful.inbox.database import Tx, Unavailable, outwait, wait
@@ -22,8 +22,6 @@ from heedful.transports import Transport
 T = TypeVar("T")
 
 FLUSH_S = 2
-EXTERNAL = "external"
-"""As a model's name: the bot has no mind, and agents take its turns over MCP."""
 CONNECT_A_MODEL = (
     "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, log in to Claude Code, or name a model under [model] in heedful.toml. "
     "Then start heedful again."

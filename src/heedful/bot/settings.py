@@ -28,6 +28,8 @@ from heedful.home import home, private_folder
 from heedful.minds import McpServer
 
 FILE_NAME = "heedful.toml"
+EXTERNAL = "external"
+"""As a model's name: the bot has no mind, and agents take its turns over MCP."""
 _DEFAULT = Policy()
 
 
@@ -42,7 +44,7 @@ def _keyword(given: object) -> object:
 
 def _model_name(name: str) -> str:
     """Only heedful's own names ignore case. A server's may not."""
-    return word if (word := plain(name).lower()) in ("claude-code", "external") else name
+    return word if (word := plain(name).lower()) in ("claude-code", EXTERNAL) else name
 
 
 def _telegram_id(given: object) -> str:

@@ -2,13 +2,13 @@
 
 import argparse
 import time
-from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from heedful.assistants.doctor import examine
 from heedful.assistants.installing import checkout_here
+from heedful.cli._inbox import add_config
 from heedful.threads import mask, printable
 from heedful.threads.text import counted
 
@@ -16,7 +16,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "bold red"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--config", type=Path, metavar="FILE", help="the settings (default: heedful.toml)")
+    add_config(parser)
 
 
 def run(args: argparse.Namespace) -> int:

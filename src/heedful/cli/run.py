@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from heedful.bot import demo
-from heedful.bot.app import CONNECT_A_MODEL, EXTERNAL, NO_MODEL, open_bot
-from heedful.bot.settings import Settings, find, load
+from heedful.bot.app import CONNECT_A_MODEL, NO_MODEL, open_bot
+from heedful.bot.settings import EXTERNAL, Settings, find, load
 from heedful.cli._inbox import add_config
 from heedful.console.server import open_console
 from heedful.minds import Mind

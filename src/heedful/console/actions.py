@@ -122,8 +122,7 @@ class Admit(OnChat):
         if self.do == "deny":
             await bot.inbox.database.write(admitting.deny, self.chat)
             return {"say": "Shut out. Nothing more from it is kept."}
-        rules = admitting.Rules(bot.settings.listed, bot.settings.telegram.open_dms, bot.transports)
-        return {"say": await bot.inbox.database.write(admitting.allow, rules, self.chat, self.circle or None)}
+        return {"say": await bot.inbox.database.write(admitting.allow, bot.door.rules, self.chat, self.circle or None)}
 
 
 class Reset(OnChat):

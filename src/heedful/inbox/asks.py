@@ -37,6 +37,7 @@ _COUNTS = (
 )
 # The + "" keeps SQLite on the key's index. It would take the chat's, and read the whole chat.
 _NAMED = entries.SELECT.where(m.key == sa.bindparam("key"), m.chat + "" == sa.bindparam("chat_id"))
+_NAMED = _NAMED.order_by(m.seq.desc())
 _NAMED_OPEN = entries.SELECT.where(m.id == sa.bindparam("id"), _HERE, _IS_OPEN).order_by(m.seq.desc())
 _KEY = sa.select(m.key).where(m.seq == sa.bindparam("seq"))
 
@@ -50,7 +51,7 @@ def named(tx: Tx, chat: str, message_id: str) -> Entry:
     """Ids start again when a chat moves, so two messages may share one. An open ask is the likelier meaning."""
     message_id = entries.clean(need_text("a message's id", message_id))
     found = entries.find(tx, _NAMED_OPEN, id=message_id, chat_id=chat)
-    found = found or entries.find(tx, _NAMED.order_by(m.seq.desc()), key=f"{chat}/{message_id}", chat_id=chat)
+    found = found or entries.find(tx, _NAMED, key=f"{chat}/{message_id}", chat_id=chat)
     if not found:
         raise HeedfulError(f"chat {chat} has no message with the id {message_id[:40]!r}")
     return found[0]

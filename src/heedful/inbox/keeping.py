@@ -20,10 +20,10 @@ _RESET = sa.select(focus_state.c.circle).where(
 
 
 def _family(tx: Tx, chat_id: str) -> list[str]:
-    """The chat and, if it is a group, its topics."""
+    """The chat and, if it is a group, then its topics."""
     if (chat := chats.get(tx, chat_id, lock=False)) is None:
         raise HeedfulError(f"no chat has the id {chat_id!r}; `heedful status` lists ids")
-    return list(tx.run(sa.select(c.id).where(sa.or_(c.id == chat.id, c.parent == chat.id))).scalars())
+    return [chat.id, *tx.run(sa.select(c.id).where(c.parent == chat.id, c.id != chat.id)).scalars()]
 
 
 def export(tx: Tx, chat_id: str | None) -> Iterator[dict[str, Any]]:
@@ -72,8 +72,8 @@ def forget(tx: Tx, chat_id: str) -> tuple[int, list[str]]:
         )
         chats.save(tx, chat)
     tx.run(sa.update(focus_chats).where(c.id.in_(ids)).values(knock_told=False))
-    # heedful's own notes to owners name a chat as "title (id)". A topic's id begins with its group's, the shortest.
-    labels = [f" ({each}{end}" for each in _with_former_ids(tx, min(ids, key=len)) for end in "):"]
+    # heedful's own notes to owners name a chat as "title (id)". A topic's id begins with its group's.
+    labels = [f" ({each}{end}" for each in _with_former_ids(tx, ids[0]) for end in "):"]
     naming = sa.or_(*(o.text.contains(label, autoescape=True) for label in labels))
     tx.run(sa.delete(outbox).where(o.turn.is_(None), naming))
     erased = tx.run(sa.delete(messages).where(m.chat.in_(ids))).rowcount

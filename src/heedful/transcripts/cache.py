@@ -3,6 +3,7 @@
 import marshal
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -58,6 +59,13 @@ def private(path: str, flags: int) -> int:
 def _code_stamp() -> tuple[str, int]:
     """Any change to the code that made an entry voids it."""
     here = Path(__file__).parent
-    folders = (here, here / "readers", here / "readers" / "claude_code", here.parent / "threads")
-    files = (entry.stat() for folder in folders for entry in os.scandir(folder) if entry.name.endswith(".py"))
+    files = (*_code_in(here), *_code_in(here.parent / "threads"))
     return sys.version, sum(file.st_mtime_ns + file.st_size for file in files)
+
+
+def _code_in(folder: os.PathLike[str]) -> Iterator[os.stat_result]:
+    for entry in os.scandir(folder):
+        if entry.name.endswith(".py"):
+            yield entry.stat()
+        elif entry.is_dir() and entry.name != "__pycache__":
+            yield from _code_in(entry)

@@ -44,6 +44,14 @@ def codex_home() -> str:
     return _folder("CODEX_HOME", "~/.codex")
 
 
+def gemini_home() -> str:
+    return os.path.join(_folder("GEMINI_CLI_HOME", "~"), ".gemini")
+
+
+def opencode_config() -> str:
+    return os.path.join(_folder("XDG_CONFIG_HOME", "~/.config"), "opencode")
+
+
 def _folder(variable: str, default: str) -> str:
     return os.path.expanduser(os.environ.get(variable) or default)
 
@@ -110,7 +118,7 @@ def codex_rollouts(problems: list[str]) -> Iterator[os.DirEntry[str]]:
 
 
 def _gemini(project: Project | None, problems: list[str]) -> Iterator[Source]:
-    base = os.path.join(_folder("GEMINI_CLI_HOME", "~"), ".gemini")
+    base = gemini_home()
     if not (folders := _entries(os.path.join(base, "tmp"), problems)):
         return
     roots = {}
