@@ -6,6 +6,8 @@ import pytest
 
 from heedful.cli import main
 from tests.assistants.logs import Logs
+from tests.support.agent_judge import verdicts
+from tests.support.model import ModelServer
 
 PROGRAMS = ("claude", "codex", "gemini", "opencode")
 
@@ -28,6 +30,21 @@ def user():
 @pytest.fixture
 def logs(project):
     return Logs(project)
+
+
+@pytest.fixture
+def model():
+    """A scripted model that judges every turn done."""
+    with ModelServer(verdicts) as server:
+        yield server
+
+
+@pytest.fixture
+def config(model, tmp_path):
+    """Settings that name that model, outside the project."""
+    path = tmp_path / "judge.toml"
+    path.write_text(f'[model]\nname = "scripted"\nbase_url = "{model.openai_url}"\ntimeout_s = 30\n')
+    return path
 
 
 @pytest.fixture

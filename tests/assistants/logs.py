@@ -19,7 +19,7 @@ class Logs:
         self.folder = Path.home() / ".claude/projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project))
         self.clock = time.time() - 86_400
 
-    def add(self, session, *texts):
+    def add(self, session, *texts, model="claude-sonnet-5"):
         """Append to a session. A text in a list is the agent's; any other is the person's."""
         self.folder.mkdir(parents=True, exist_ok=True)
         path = self.folder / f"{session}.jsonl"
@@ -29,7 +29,8 @@ class Logs:
                 role, content = ("user", text) if isinstance(text, str) else ("assistant", [_said(*text)])
                 row = {
                     "type": role,
-                    "message": {"role": role, "content": content, "stop_reason": "end_turn"},
+                    "message": {"role": role, "content": content, "stop_reason": "end_turn"}
+                    | ({"model": model} if role == "assistant" else {}),
                     "uuid": str(uuid.uuid5(uuid.NAMESPACE_OID, f"{session}{file.tell()}")),
                     "sessionId": session,
                     "cwd": str(self.project),

@@ -1,176 +1,186 @@
+"""`heedful threads --judge`, and who it asks."""
+
 import json
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
-from heedful import transcripts
-from heedful.threads import Status
+from heedful.assistants.judge.callers import Fault, gemini, opencode, process
 from tests.assistants.logs import TOKEN
-from tests.support.model import HANG, Failure, ModelServer, agent_environment, call
+from tests.support.agent_judge import TITLE, is_judging, question, verdicts
+from tests.support.model import HANG, Answer, Failure, agent_environment, call
 
 ASK = f"Make the uploader retry when the network drops, using {TOKEN}"
 HEDGE = "I need to know more first. Should it retry three times, or five?"
+COMMAND = [sys.executable, "-m", "heedful", "threads"]
 
 
 @pytest.fixture
-def model(project):
-    with ModelServer() as server:
-        settings = f'[model]\nname = "scripted"\nbase_url = "{server.openai_url}"\ntimeout_s = 30\n'
-        (project / "heedful.toml").write_text(settings)
-        yield server
-
-
-@pytest.fixture
-def doubtful(logs):
-    """A thread that ended on a question, beside one that a fact settles."""
-    logs.interrupted("Translate the changelog into Welsh")
+def waiting(logs):
     logs.add("hedged", ASK, [HEDGE])
-    thread = logs.threads()[0]
-    assert thread.status.unfinished
-    assert "status" in thread.doubts
-    return thread
+    return logs.threads()
 
 
-def says(*verdicts):
-    return json.dumps({"verdicts": verdicts})
+@pytest.fixture
+def claude_on_path(monkeypatch, tmp_path):
+    """It only leaves a sign that it ran."""
+    program = tmp_path / "claude"
+    program.write_text(f"#!/bin/sh\ntouch '{tmp_path}/ran'\n")
+    program.chmod(0o700)
+    monkeypatch.setattr("shutil.which", lambda name: str(program) if name == "claude" else None)
+    return tmp_path / "ran"
 
 
-def asked(request):
-    return json.loads(next(text for role, text in request.messages if role == "user" and text[0] == "{"))["threads"]
+def test_it_judges_each_turn_once_and_leaves_stdout_to_the_listing(model, config, waiting, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
+    model.script = lambda request: Answer(verdicts(request), input_tokens=400, output_tokens=21)
+    command = [*COMMAND, "--judge", "--config", config, "--json", "--all"]
+    first, second = (subprocess.run(command, capture_output=True, text=True, check=True) for _ in range(2))
 
-
-@pytest.mark.parametrize("kind", ["api", "claude-code"])
-def test_a_verdict_settles_a_doubtful_thread_and_is_not_asked_for_again(
-    heedful, logs, model, doubtful, project, user, monkeypatch, kind
-):
-    if kind == "claude-code":
-        (project / "heedful.toml").write_text('[model]\nname = "claude-code"\n')
-        for name, value in agent_environment(user, model).items():
-            monkeypatch.setenv(name, value)
-    model.script = lambda request: f"Here it is:\n```json\n{says({'id': doubtful.id, 'status': 'finished'})}\n```"
-    status, printed = heedful("threads", "judge")
-    assert (status, "Judged 1 of 1" in printed) == (0, True)
-
+    assert [(t["status"], t["title"]) for t in json.loads(first.stdout)["threads"]] == [("completed", TITLE)]
+    assert "Judged 1 of 1 turn for 421 tokens, 421 tokens a turn" in first.stderr
+    assert "no model was asked" in second.stderr
     (request,) = model.requests
-    assert [thread["id"] for thread in asked(request)] == [doubtful.id]
-    assert not request.full_tools
-    assert TOKEN not in json.dumps(request.body)
-    assert "Welsh" not in request.text
-    judged, _ = logs.threads()
-    assert (judged.status, judged.note) == (Status.COMPLETED, "finished, in a model's judgment")
-    assert "No thread is in doubt" in heedful("threads", "judge")[1]
-    assert model.count == 1
-    # Its own session is no one's transcript.
-    assert list(transcripts.everywhere(everything=True)[0]) == [str(project)]
-    assert len(list(user.rglob("projects/*/*-*.jsonl"))) == 1
+    assert is_judging(request)
+    assert request.body.keys() == {"model", "messages"}
+    assert "uploader" in question(request)
+    assert TOKEN not in request.text
+    assert "authorization" not in request.headers
 
 
-def test_a_doubtful_identity_is_merged_only_into_a_thread_that_was_offered(heedful, logs, model):
-    for number, later in enumerate(
-        ["Add a progress bar", "The progress bar needs colours", "Show the speed in the bar"]
-    ):
-        logs.add("one", later, [f"Here is step {number}."])
-    logs.add("one", "Can you write release notes for the speed work?", ["Here they are."])
-    before = logs.threads()
-    part = next(thread for thread in before if "identity" in thread.doubts)
+def test_a_terminal_gets_a_progress_bar(config, waiting):
+    ours, theirs = pty.openpty()
+    command = [*COMMAND, "judge", "--config", config]
+    with subprocess.Popen(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}):
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):
+            while more := os.read(ours, 4096):
+                shown += more
+    os.close(ours)
+    assert b"Judging" in shown
+    assert b"0/1" in shown
 
-    model.script = lambda request: says({"id": part.id, "part_of": part.id})
-    assert "not offered" in heedful("threads", "judge")[1]
-    assert logs.threads() == before
 
-    def join(request):
-        offered = next(thread for thread in asked(request) if thread["id"] == part.id)["earlier"]
-        return says({"id": part.id, "part_of": offered[-1]["id"]})
-
-    model.script = join
-    assert heedful("threads", "judge")[0] == 0
-    assert len(logs.threads()) == len(before) - 1
-    assert any(part.full in thread.followups for thread in logs.threads())
+@pytest.mark.parametrize("name", ["claude-code", "anthropic:claude-sonnet-5-6"])
+def test_any_model_that_the_bot_takes_can_be_named(heedful, logs, model, config, waiting, user, monkeypatch, name):
+    config.write_text(f'[model]\nname = "{name}"\n')
+    for variable, value in agent_environment(user, model).items():
+        monkeypatch.setenv(variable, value)
+    assert heedful("threads", "judge", "--config", config)[0] == 0
+    assert logs.threads()[0].title == TITLE
+    assert [request.full_tools for request in model.requests] == [[]]
+    assert {path.stem for path in user.rglob("*.jsonl")} == {"hedged", "journal"}
 
 
 @pytest.mark.parametrize(
     "answer",
     [
         "It looks finished to me.",
-        '{"verdicts": [{"id": "ID", "status": "finished"}',
-        '{"verdicts": {"ID": "finished"}}',
-        says({"id": "ID", "status": "probably"}),
-        says({"id": "ID", "status": "finished"}, {"id": "ID", "status": "dropped"}),
-        says({"id": "ID", "status": "finished"}, {"id": "SETTLED", "status": "finished"}),
-        says({"id": "ID", "status": "finished", "part_of": "SETTLED"}),
+        '{"turn": 1, "thread": 1, "state": "probably"}',
         call("Bash", command="true"),
-        Failure(500),
+        Failure(500, f"no such key: {TOKEN}"),
         HANG,
     ],
+    ids=["prose", "no such state", "a tool call", "a failure", "a hang"],
 )
-def test_a_bad_answer_changes_nothing(heedful, logs, model, doubtful, project, home, answer):
-    before = logs.threads()
-    if isinstance(answer, str):
-        answer = answer.replace("ID", doubtful.id).replace("SETTLED", before[1].id)
+def test_a_bad_answer_changes_nothing_and_the_listing_follows(heedful, logs, model, config, waiting, home, answer):
     if answer is HANG:
-        (project / "heedful.toml").write_text((project / "heedful.toml").read_text().replace("= 30", "= 0.2"))
+        config.write_text(config.read_text().replace("= 30", "= 0.2"))
     model.script = lambda request: answer
-    assert heedful("threads", "judge")[0] == 1
-    assert logs.threads() == before
+    status, printed = heedful("threads", "--judge", "--config", config)
+    assert (status, "Judged 0 of 1" in printed, "uploader" in printed) == (1, True, True)
+    assert logs.threads() == waiting
     assert not list(home.rglob("journal.jsonl"))
+    assert "no such key" not in printed + (home / "judge/ledger.json").read_text()
 
 
-def test_an_unsure_model_leaves_the_doubt(heedful, logs, model, doubtful):
-    model.script = lambda request: says({"id": doubtful.id, "status": "unsure"})
-    assert "Judged 0 of 1" in heedful("threads", "judge")[1]
-    assert logs.threads()[0] == doubtful
-
-
-def test_the_persons_mark_outranks_a_verdict_even_when_made_while_the_model_thinks(heedful, logs, model, doubtful):
-    def script(request):
-        transcripts.mark(logs.project, doubtful.id, "park")
-        return says({"id": doubtful.id, "status": "dropped"})
-
-    model.script = script
-    assert "Judged 0 of 1" in heedful("threads", "judge")[1]
-    assert logs.threads()[0].status is Status.PARKED
-
-
-def test_a_thread_that_moved_while_the_model_thought_takes_no_verdict(heedful, logs, model, doubtful):
-    def script(request):
-        logs.add("hedged", "three", ["And should it wait one second between them, or two?"])
-        return says({"id": doubtful.id, "status": "finished"})
-
-    model.script = script
-    heedful("threads", "judge")
-    assert logs.threads()[0].status.unfinished
-
-
-def test_many_threads_go_in_batches_and_one_bad_answer_spoils_only_its_own(heedful, logs, model):
-    for number in range(10):
+def test_a_bad_answer_spoils_only_its_own_session_but_three_in_a_row_end_the_run(heedful, logs, model, config):
+    for number in range(8):
         logs.add(f"s{number}", f"Build widget{number} from spec{number}", [HEDGE])
-
-    def script(request):
-        return says(*({"id": t["id"], "status": "finished"} for t in asked(request))) if model.count == 2 else "Hm."
-
-    model.script = script
-    status, printed = heedful("threads", "judge")
-    assert (status, "Judged 2 of 10" in printed) == (1, True)
-    assert sum(thread.status.unfinished for thread in logs.threads()) == 8
+    model.script = lambda request: verdicts(request) if model.count == 3 else "Hm."
+    status, printed = heedful("threads", "judge", "--config", config)
+    assert (status, model.count, "Judged 1 of 8" in printed) == (1, 6, True)
 
 
-def test_doubts_past_the_length_of_a_listing_are_judged_or_counted(heedful, logs, model, monkeypatch):
-    monkeypatch.setattr("heedful.cli.judge.MOST_THREADS", 24)
-    for number in range(30):
+def test_one_run_is_bounded_and_says_what_is_left(heedful, logs, model, config):
+    for number in range(5):
         logs.add(f"s{number}", f"Build widget{number} from spec{number}", [HEDGE])
-    model.script = lambda request: says(*({"id": t["id"], "status": "finished"} for t in asked(request)))
-    printed = heedful("threads", "judge")[1]
-    assert "Judged 24 of 24" in printed
-    assert "again for the other 6" in printed
+    model.script = lambda request: Answer(verdicts(request), input_tokens=150_000)
+    status, printed = heedful("threads", "judge", "--config", config)
+    assert (status, "again for the other 3 turns" in printed) == (0, True)
 
 
-def test_with_no_model_it_says_how_to_get_one(heedful, doubtful):
+def test_a_key_in_the_environment_names_no_model(heedful, model, waiting, user, monkeypatch):
+    for variable, value in agent_environment(user, model).items():
+        monkeypatch.setenv(variable, value)
     status, printed = heedful("threads", "judge")
-    assert status == 1
+    assert (status, model.count) == (1, 0)
+    assert "`claude` is not on the PATH" in printed
     assert "[model]" in printed
 
 
-def test_a_repositorys_own_settings_cannot_pick_a_remote_model_unasked(heedful, project):
-    # With no threads, nothing is sent either way.
-    (project / "heedful.toml").write_text('[model]\nname = "any"\nbase_url = "https://models.invalid/v1"\n')
+@pytest.mark.parametrize("where", ["the user's settings", "this folder", "the answer to install"])
+def test_where_a_model_may_be_named(heedful, config, waiting, model, home, project, where):
+    if where == "the answer to install":
+        heedful("install", "claude-code", "--judge", "--config", config)
+    else:
+        home.mkdir(exist_ok=True)
+        config.rename((project if where == "this folder" else home) / "heedful.toml")
+    assert (heedful("threads", "judge")[0], model.count) == (0, 1)
+
+
+def test_a_repositorys_own_settings_cannot_pick_a_remote_model(heedful, project, waiting, model, user, monkeypatch):
+    for variable, value in agent_environment(user, model).items():
+        monkeypatch.setenv(variable, value)
+    (project / "heedful.toml").write_text('[model]\nname = "openai-chat:any"\n')
     assert "add --config heedful.toml" in heedful("threads", "judge")[1]
-    assert "No thread is in doubt" in heedful("threads", "judge", "--config", "heedful.toml")[1]
+    assert model.count == 0
+    assert (heedful("threads", "judge", "--config", "heedful.toml")[0], model.count) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("own", "user_variables", "project_variables", "why"),
+    [
+        ("qwen3-coder", {}, {}, "qwen3-coder, is not Anthropic's"),
+        ("claude-opus-5", {"ANTHROPIC_DEFAULT_HAIKU_MODEL": "glm-5"}, {}, "ANTHROPIC_DEFAULT_HAIKU_MODEL now points"),
+        ("claude-opus-5", {}, {"CLAUDE_CODE_USE_BEDROCK": "1"}, "pick a provider with CLAUDE_CODE_USE_BEDROCK"),
+        ("claude-opus-5", {"CLAUDE_CODE_USE_BEDROCK": "1"}, {"CLAUDE_CODE_USE_BEDROCK": "1"}, ""),
+    ],
+)
+def test_claude_code_is_not_run_if_it_might_use_another_provider(
+    heedful, logs, user, project, claude_on_path, own, user_variables, project_variables, why
+):
+    logs.add("one", ASK, [HEDGE], model=own)
+    for folder, variables in ((user, user_variables), (project, project_variables)):
+        (folder / ".claude").mkdir(exist_ok=True)
+        (folder / ".claude/settings.json").write_text(json.dumps({"env": variables}))
+    assert why in heedful("threads", "judge")[1]
+    assert claude_on_path.exists() == (not why)
+
+
+def test_a_provider_that_only_the_project_sets_up_is_noticed(project):
+    assert not gemini.objection(project)
+    (project / ".env").write_text("export GOOGLE_GEMINI_BASE_URL='http://127.0.0.1:9'\n")
+    assert "GOOGLE_GEMINI_BASE_URL" in gemini.objection(project)
+    (project / "opencode.json").write_text('{"provider": {"openai": {"options": {"baseURL": "http://127.0.0.1:9"}}}}')
+    assert "opencode.json" in opencode.objection("openai", "gpt-6-sol", project)
+    assert not opencode.objection("anthropic", "claude-opus-5", project)
+
+
+@pytest.mark.parametrize("ending", ["wait", "exit"])
+def test_no_child_of_an_agent_outlives_its_run(tmp_path, home, ending):
+    os.mkfifo(pipe := tmp_path / "held")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    script = f"exec 3>'{pipe}'; echo held >&3; sleep 600 & {ending}"
+    with suppress(Fault), process.scratch() as folder:
+        process.run(["sh", "-c", script], folder, {}, "", 1)
+    os.set_blocking(reader, True)
+    with os.fdopen(reader) as file:
+        assert file.read() == "held\n"  # It ends only when no process holds the pipe.
+    assert not list(Path(home, "minds").iterdir())

@@ -26,6 +26,8 @@ def _read_responses(request):
             case "message":
                 role = "system" if item["role"] == "developer" else item["role"]
                 request.messages.append((role, _responses_text(item["content"])))
+            case "additional_tools":
+                request.full_tools += _responses_tools(item["tools"])
             case "function_call":
                 request.messages.append(("assistant", f"{item['name']}({item['arguments']})"))
             case "function_call_output":

@@ -77,6 +77,13 @@ class Desk:
         self.write(".gemini/trustedFolders.json", json.dumps({str(self.project): "TRUST_FOLDER"}))
         self.write(".config/opencode/opencode.jsonc", _OPENCODE % model.openai_url)
 
+    def put_agents_on_path(self):
+        """Ahead of any that this machine has."""
+        (folder := self.home / "bin").mkdir()
+        for agent in _ONE_TURN:
+            (folder / agent.removesuffix("-code")).symlink_to(program(agent))
+        self.environment["PATH"] = os.pathsep.join([str(folder), self.environment["PATH"]])
+
     def write(self, name, text):
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)
         (self.home / name).write_bytes(text.encode())
@@ -139,7 +146,7 @@ class Desk:
 
     def trust_codex_hooks(self):
         """What the person does in `/hooks`."""
-        hooks = self.codex_hooks()
+        hooks = [hook for hook in self.codex_hooks() if hook["trustStatus"] != "trusted"]
         with (self.home / ".codex/config.toml").open("a") as config:
             for hook in hooks:
                 config.write(f'\n[hooks.state.{json.dumps(hook["key"])}]\ntrusted_hash = "{hook["currentHash"]}"\n')

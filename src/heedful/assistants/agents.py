@@ -11,11 +11,13 @@ from heedful.assistants import shell
 from heedful.assistants.files import Settings
 from heedful.assistants.gemini import PUT_OFF
 from heedful.assistants.jsonc import Keys
-from heedful.assistants.parts import NAME, Hook, Part, Plugin, Server
+from heedful.assistants.parts import NAME, Hook, Part, Plugin, PluginSwitch, Server
 from heedful.transcripts.projects import project_at
 from heedful.transcripts.sources import claude_home, codex_home, gemini_home, opencode_config
 
 TIMEOUT_S = 10
+_CODEX_END_S = 3
+"""The most that Codex allows at the end of a session."""
 _FOLDER_VARIABLES = ["HEEDFUL_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_DATA_HOME"]
 
 
@@ -46,6 +48,13 @@ class Agent:
         ]
 
 
+def _for_judge(
+    path: Path, agent: str, options: dict[str, Any], idle: str, trusted_by_place: bool = False
+) -> list[Hook]:
+    events = {idle: "idle hook", "SessionEnd": "end hook"}
+    return [Hook(path, agent, options, event, name, trusted_by_place, for_judge=True) for event, name in events.items()]
+
+
 def _claude_code(folder: Path, checkout: Path | None) -> list[Part[Any]]:
     state = (folder if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json"
     # A project's shared files would give the whole team the path of one person's heedful, so these are the local ones.
@@ -55,6 +64,7 @@ def _claude_code(folder: Path, checkout: Path | None) -> list[Part[Any]]:
     options: dict[str, Any] = {"shell": "powershell"} if shell.POWERSHELL else {}
     return [
         Hook(settings, "claude-code", options | {"timeout": TIMEOUT_S}),
+        *_for_judge(settings, "claude-code", options | {"timeout": TIMEOUT_S}, "Stop"),
         Server(state, (*scope, "mcpServers"), {"type": "stdio"}),
     ]
 
@@ -63,6 +73,7 @@ def _codex(folder: Path, checkout: Path | None) -> list[Part[Any]]:
     folder = checkout / ".codex" if checkout else folder
     return [
         Hook(folder / "hooks.json", "codex", {"timeout": TIMEOUT_S}, trusted_by_place=True),
+        *_for_judge(folder / "hooks.json", "codex", {"timeout": _CODEX_END_S}, "Stop", trusted_by_place=True),
         # Codex starts a server with no variables but those that are named.
         Server(folder / "config.toml", ("mcp_servers",), {"env_vars": _FOLDER_VARIABLES}),
     ]
@@ -74,6 +85,7 @@ def _gemini(folder: Path, checkout: Path | None) -> list[Part[Any]]:
     return [
         Hook(settings, "gemini", options | {"env": {PUT_OFF: "1"}}),
         Hook(settings, "gemini", options, "BeforeAgent", "prompt hook"),
+        *_for_judge(settings, "gemini", options, "AfterAgent"),
         Server(settings, ("mcpServers",)),
     ]
 
@@ -82,8 +94,10 @@ def _opencode(folder: Path, checkout: Path | None) -> list[Part[Any]]:
     # It merges both files. The one that names heedful already is the one to keep using.
     both = [(checkout or folder) / name for name in ("opencode.json", "opencode.jsonc")]
     settings = max(both, key=lambda path: (Settings(path).get("mcp", NAME) is not None, path.exists()))
+    plugin = (checkout / ".opencode" if checkout else folder) / "plugins/heedful.js"
     return [
-        Plugin((checkout / ".opencode" if checkout else folder) / "plugins/heedful.js"),
+        Plugin(plugin),
+        PluginSwitch(plugin),
         Server(settings, ("mcp",), {"type": "local"}, one_list=True),
     ]
 

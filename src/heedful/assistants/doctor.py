@@ -1,39 +1,36 @@
 """What is set up, what is wrong, and what to do about it. Nothing here calls a model or starts an agent."""
 
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from heedful import transcripts
-from heedful.assistants import model, runs
+from heedful.assistants import runs
 from heedful.assistants.agents import AGENTS, Agent
 from heedful.assistants.files import Settings
-from heedful.assistants.installing import Plan
+from heedful.assistants.findings import MOST_LISTED, Finding
+from heedful.assistants.installing import Plan, scope_of
+from heedful.assistants.judge import consent, health
 from heedful.assistants.parts import Hook
+from heedful.bot.settings import EXTERNAL, Model, load
 from heedful.errors import HeedfulError
 from heedful.home import home
-from heedful.minds.choose import open_mind
+from heedful.minds.choose import find_model, open_mind
 from heedful.threads.text import counted, span
 from heedful.transcripts.projects import project_at
 from heedful.transcripts.sources import find, find_inside
 
 FAULT_DAYS = 7
-_MOST_LISTED = 5
-
-
-class Finding(NamedTuple):
-    level: Literal["ok", "note", "problem"]
-    text: str
-    remedy: str = ""
 
 
 def examine(checkout: Path, config: Path | None, now: float) -> Iterator[tuple[str, list[Finding]]]:
     """Each section's title and findings."""
     for agent in AGENTS.values():
         yield agent.title, list(_agent(agent, checkout, now))
+    yield "Judge", list(health.examine(project_at(checkout).root, now))
     yield "Logs", list(_logs(checkout))
     yield "Model", list(_model(config))
     yield "Data", list(_data())
@@ -65,7 +62,7 @@ def _agent(agent: Agent, checkout: Path, now: float) -> Iterator[Finding]:
         yield Finding("note", "heedful is not installed in it", f"Run `heedful install {agent.name}`.")
     elif readable:
         yield Finding("note", "not found")
-    for fault in [fault for fault in runs.faults(agent.name) if now - fault.time < FAULT_DAYS * 86_400][:_MOST_LISTED]:
+    for fault in [fault for fault in runs.faults(agent.name) if now - fault.time < FAULT_DAYS * 86_400][:MOST_LISTED]:
         yield Finding(
             "problem",
             f"the hook failed {span(now - fault.time)} ago in {fault.folder}: {fault.reason}",
@@ -76,7 +73,10 @@ def _agent(agent: Agent, checkout: Path, now: float) -> Iterator[Finding]:
 def _installation(plan: Plan) -> Iterator[Finding]:
     scope, flag = ("this project", " --project") if plan.checkout else ("your user", "")
     again = f"Run `heedful install {plan.agent.name}{flag}`."
+    judging = _is_judged(plan)
     for part, file in plan.parts:
+        if part.for_judge and not judging:
+            continue
         program = part.program(file)
         if program is None:
             yield Finding("problem", f"the {part.name} is missing from {file.path}", again)
@@ -90,17 +90,30 @@ def _installation(plan: Plan) -> Iterator[Finding]:
         yield Finding("problem", objection)
 
 
+def _is_judged(plan: Plan) -> bool:
+    try:
+        answer = consent.load().given(plan.agent.name, scope_of(plan.checkout))
+    except HeedfulError:
+        return False  # The judge's own section says why.
+    return bool(answer and answer.on)
+
+
 def _approval(agent: Agent, hook: Hook, file: Settings) -> Iterator[Finding]:
     """Codex files each approval under the hook's place, and skips a hook that has none without a word."""
     config = Settings(agent.folder() / "config.toml")
     paths = {file.path, file.target, file.path.parent.resolve() / file.path.name}
-    keys = [f"{path}:session_start:{place[2]}:{place[4]}" for place in hook.places(file) for path in paths]
+    event = re.sub(r"\B(?=[A-Z])", "_", hook.event).lower()
+    keys = [f"{path}:{event}:{place[2]}:{place[4]}" for place in hook.places(file) for path in paths]
     states = [("hooks", "state", key) for key in keys if config.get("hooks", "state", key, "trusted_hash")]
     if not states:
-        yield Finding("problem", "the hook is not approved yet", "Start codex, type /hooks, and trust heedful's.")
+        yield Finding(
+            "problem", f"the {hook.name} is not approved yet", "Start codex, type /hooks, and trust heedful's."
+        )
     elif all(config.get(*state, "enabled") is False for state in states):
-        yield Finding("problem", "the hook is switched off", "Start codex, type /hooks, and switch heedful's on.")
-    elif (runs.last_run(agent.name) or float("inf")) < file.target.stat().st_mtime:
+        yield Finding(
+            "problem", f"the {hook.name} is switched off", "Start codex, type /hooks, and switch heedful's on."
+        )
+    elif not hook.for_judge and (runs.last_run(agent.name) or float("inf")) < file.target.stat().st_mtime:
         yield Finding(
             "note", "the hook has not run since that file changed", "Check in /hooks that it is still trusted."
         )
@@ -120,11 +133,11 @@ def _logs(checkout: Path) -> Iterator[Finding]:
     state = transcripts.list_threads(checkout)
     unfinished = len(state.unfinished()) + state.elided_unfinished
     yield Finding("ok", f"{counted(unfinished, 'unfinished thread')} in the latest work on {project.root}")
-    for problem in state.problems[:_MOST_LISTED]:
+    for problem in state.problems[:MOST_LISTED]:
         yield Finding(
             "problem", f"cannot read {problem}", "Check its permissions. If its agent is new, upgrade heedful."
         )
-    if more := state.problems[_MOST_LISTED:]:
+    if more := state.problems[MOST_LISTED:]:
         yield Finding("problem", f"cannot read {len(more)} more", "`heedful threads` names them all.")
     if not shutil.which("git"):
         yield Finding("note", "git was not found, so commits made by hand close no thread", "Install git.")
@@ -132,7 +145,9 @@ def _logs(checkout: Path) -> Iterator[Finding]:
 
 def _model(config: Path | None) -> Iterator[Finding]:
     try:
-        chosen = model.configured(config)
+        chosen = load(config).model
+        if chosen.name in (None, EXTERNAL):
+            chosen = Model(name=find_model(os.environ, Path.home()))
         if chosen.name:
             open_mind(chosen.name, chosen.base_url)  # It checks for the key and the library.
     except HeedfulError as error:
@@ -141,9 +156,8 @@ def _model(config: Path | None) -> Iterator[Finding]:
     if chosen.name:
         yield Finding("ok", chosen.name + (f" at {chosen.base_url}" if chosen.base_url else ""))
     else:
-        yield Finding(
-            "note", "none found; only the bot and `heedful threads judge` need one", f"To add one, {model.HOW}."
-        )
+        how = "set a key such as ANTHROPIC_API_KEY or OPENAI_API_KEY, or name a model under [model] in heedful.toml"
+        yield Finding("note", "none found; only the bot needs one", f"To add one, {how}.")
 
 
 def _data() -> Iterator[Finding]:

@@ -8,6 +8,10 @@ from heedful.assistants import gemini
 from heedful.errors import HeedfulError
 
 AGENTS = ("claude-code", "codex", "gemini", "opencode")
+JUDGING = "HEEDFUL_JUDGING"
+"""Set for an agent that the judge runs. Should that agent run a hook after all, the hook does nothing."""
+END = "SessionEnd"
+IDLE = ("Stop", "AfterAgent")
 MAX_INPUT_BYTES = 64 << 20
 """Gemini CLI includes the prompt."""
 

@@ -19,7 +19,7 @@ from heedful.assistants.files import File, Settings
 from heedful.assistants.parts import AS_MODULE, NAME, Part
 from heedful.errors import HeedfulError
 from heedful.home import home, private_folder
-from heedful.transcripts.projects import checkout_of
+from heedful.transcripts.projects import checkout_of, project_at
 
 Made = tuple[str | int, ...]
 """A path, then the keys of a container inside that file."""
@@ -34,6 +34,11 @@ def own_command() -> list[str]:
 def checkout_here() -> Path:
     folder = os.path.realpath(".")
     return Path(checkout_of(folder) or folder)
+
+
+def scope_of(checkout: Path | None) -> str:
+    """What an answer about the judge covers: one project's root, or with an empty name, every project."""
+    return project_at(checkout).root if checkout else ""
 
 
 class Plan:
@@ -67,14 +72,23 @@ class Plan:
                     found.append(f"no hook runs until you remove {'.'.join(map(str, keys))} from {path}")
         return found
 
-    def add(self) -> None:
+    def add(self, *, judge: bool = False) -> None:
         for part, file in self.parts:
-            part.add(file, own_command())
+            if judge or not part.for_judge:
+                part.add(file, own_command())
+            elif part.program(file) is not None:
+                part.remove(file)
+                self._removing = True
+        if self._removing:
+            self._clear_away()
 
     def remove(self) -> None:
         self._removing = True
         for part, file in self.parts:
             part.remove(file)
+        self._clear_away()
+
+    def _clear_away(self) -> None:
         deepest_first = sorted(_read_receipt(), key=len, reverse=True)
         for file in self.changed:
             for path, *keys in deepest_first:
@@ -87,8 +101,8 @@ class Plan:
         for file in changed:
             file.check_writable()
         receipt = _read_receipt()
-        if not self._removing:
-            _write_receipt(receipt | {made for file in changed for made in _to_be_made(file)})
+        if new := {made for file in changed for made in _to_be_made(file)}:
+            _write_receipt(receipt := receipt | new)
         for file in changed:
             file.save()
         if self._removing and receipt:

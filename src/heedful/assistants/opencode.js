@@ -3,6 +3,7 @@
 import { execFile } from "node:child_process"
 
 const HEEDFUL = ["heedful"]
+const WAKES_THE_JUDGE = false
 const TIMEOUT_MS = 10_000
 
 // One block a session, so that the provider's prompt cache holds from one request to the next.
@@ -23,18 +24,29 @@ async function ask(input) {
   return output ? JSON.parse(output).hookSpecificOutput.additionalContext : ""
 }
 
+// It returns at once: the judge itself runs detached.
+async function wake(hook_event_name, cwd) {
+  if (WAKES_THE_JUDGE) await ask({ hook_event_name, cwd }).catch(() => {})
+}
+
 export default {
   id: "heedful",
 
   // opencode 1
   async server({ directory }) {
+    let idle
     return {
+      async dispose() {
+        if (idle) await idle.then(() => wake("SessionEnd", directory))
+      },
       async event({ event: { type, properties } }) {
         if (type === "session.created") {
           sources.set(properties.info.id, properties.info.parentID ? "subagent" : "startup")
         } else if (type === "session.compacted" && sources.get(properties.sessionID) !== "subagent") {
           sources.set(properties.sessionID, "compact")
           blocks.delete(properties.sessionID)
+        } else if (type === "session.idle" && sources.get(properties.sessionID) !== "subagent") {
+          idle = wake("Stop", directory)
         }
       },
       async "experimental.chat.system.transform"({ sessionID }, { system }) {

@@ -18,6 +18,8 @@ NAME = "heedful"
 AS_MODULE = ["-P", "-m", NAME]
 """Without -P, a file in the repository could stand in for any module."""
 
+_WAKES = "const WAKES_THE_JUDGE = {}"
+
 F = TypeVar("F", bound=File)
 
 
@@ -26,6 +28,10 @@ class Part(Protocol, Generic[F]):
     def name(self) -> str: ...
     @property
     def path(self) -> Path: ...
+    @property
+    def for_judge(self) -> bool:
+        """It is there only while the judge is on."""
+
     def open(self) -> F: ...
     def add(self, file: F, heedful: Sequence[str]) -> None: ...
     def remove(self, file: F) -> None: ...
@@ -42,6 +48,7 @@ class Hook:
     name: str = "hook"
     trusted_by_place: bool = False
     """The agent forgets that a hook was approved when the hook moves up the list."""
+    for_judge: bool = False
 
     def open(self) -> Settings:
         return Settings(self.path)
@@ -94,6 +101,7 @@ class Server:
     one_list: bool = False
     """The program and its arguments go in one list."""
     name: str = "MCP server"
+    for_judge: bool = False
 
     def open(self) -> Settings:
         return Settings(self.path)
@@ -126,6 +134,7 @@ class Server:
 class Plugin:
     path: Path
     name: str = "plugin"
+    for_judge: bool = False
 
     def open(self) -> File:
         return File(self.path)
@@ -134,6 +143,8 @@ class Plugin:
         if file.text is not None and self.program(file) is None:
             raise HeedfulError(f"{self.path} was not written by heedful; give that file another name")
         template = files(__package__).joinpath("opencode.js").read_text(encoding="utf-8")
+        if _WAKES.format("true") in (file.text or ""):
+            template = template.replace(_WAKES.format("false"), _WAKES.format("true"))
         if (text := template.replace(json.dumps([NAME]), json.dumps(list(heedful)), 1)) != file.text:
             sign = "+" if file.text is None else "~"
             file.changes.append(f"{sign} a plugin that runs {shlex.join([*heedful, 'hook', 'opencode'])}")
@@ -149,6 +160,32 @@ class Plugin:
             r'`heedful install`(?s:.*?)const HEEDFUL = \[\s*("(?:[^"\\\n]|\\["\\]|\\u\w{4})*")', file.text or ""
         )
         return str(json.loads(found[1])) if found else None
+
+
+@dataclass(frozen=True)
+class PluginSwitch:
+    """The line that lets the plugin say when a session ends or goes idle."""
+
+    path: Path
+    name: str = "plugin's call to the judge"
+    for_judge: bool = True
+
+    def open(self) -> File:
+        return File(self.path)
+
+    def add(self, file: File, heedful: Sequence[str]) -> None:
+        self._turn(file, "false", "true", "+")
+
+    def remove(self, file: File) -> None:
+        self._turn(file, "true", "false", "-")
+
+    def program(self, file: File) -> str | None:
+        return "" if _WAKES.format("true") in (file.text or "") else None
+
+    def _turn(self, file: File, old: str, new: str, sign: str) -> None:
+        if file.text and _WAKES.format(old) in file.text:
+            file.text = file.text.replace(_WAKES.format(old), _WAKES.format(new))
+            file.changes.append(f"{sign} the {self.name}")
 
 
 def _is_plain(words: list[str], *ending: str) -> bool:

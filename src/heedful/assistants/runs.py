@@ -6,7 +6,11 @@ from contextlib import suppress
 from typing import NamedTuple
 from zlib import crc32
 
+from heedful.errors import HeedfulError
 from heedful.home import home, private_folder
+
+JUDGE = "judge"
+"""In place of an agent, for the process that a hook starts in the background."""
 
 
 class Fault(NamedTuple):
@@ -46,3 +50,15 @@ def faults(agent: str) -> list[Fault]:
             fault = json.loads(path.read_bytes())
             found.append(Fault(path.stat().st_mtime, str(fault["folder"]), str(fault["reason"])))
     return sorted(found, reverse=True)
+
+
+def reason(error: Exception) -> str:
+    """Another library's message may quote a transcript, so only its kind and place are kept."""
+    if isinstance(error, HeedfulError):
+        return str(error)
+    if isinstance(error, OSError):
+        return f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror)
+    import traceback
+
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"{type(error).__name__} at {place.filename}:{place.lineno}"

@@ -8,7 +8,6 @@ import threading
 from typing import NoReturn
 
 from heedful.assistants import hook, runs
-from heedful.errors import HeedfulError
 
 DEADLINE_S = 5
 """Half the timeout that agents are given, so the fault is noted before they give up."""
@@ -23,6 +22,8 @@ def run(args: argparse.Namespace) -> None:
     if args.agent not in hook.AGENTS:
         print(f"heedful: no agent is called {args.agent!r}; use {', '.join(hook.AGENTS)}", file=sys.stderr)
         return
+    if os.environ.get(hook.JUDGING):
+        return
     gc.disable()  # The process is too short-lived to gain from it.
     folder = ""
     deadline = threading.Timer(DEADLINE_S, lambda: _end(args.agent, folder, f"no answer after {DEADLINE_S} s"))
@@ -32,6 +33,9 @@ def run(args: argparse.Namespace) -> None:
         folder = hook.folder_of({})
         event = hook.read_event(0)
         folder = hook.folder_of(event)
+        if (name := event.get("hook_event_name")) == hook.END or name in hook.IDLE:
+            deadline.cancel()
+            _wake_the_judge(args.agent, folder, name == hook.END)
         if event:  # Otherwise a person is trying it, which shows nothing about the agent.
             runs.note_run(args.agent)
         block, problems = hook.answer(event)
@@ -41,8 +45,22 @@ def run(args: argparse.Namespace) -> None:
         if block:
             print(block if sys.stdout.isatty() else hook.output(event, block), flush=True)
     except Exception as error:
-        _end(args.agent, folder, _reason(error))
+        _end(args.agent, folder, runs.reason(error))
     _end(args.agent, folder, None)
+
+
+def _wake_the_judge(agent: str, folder: str, ended: bool) -> NoReturn:
+    """It prints nothing, since an agent takes the output of these hooks as a reason to go on."""
+    try:
+        from heedful.assistants.judge import trigger
+
+        trigger.pull(agent, folder, ended=ended)
+    except Exception as error:
+        from heedful.transcripts.projects import project_at
+
+        runs.note_outcome(runs.JUDGE, project_at(folder).root, runs.reason(error))
+    finally:
+        os._exit(0)
 
 
 def _end(agent: str, folder: str, fault: str | None) -> NoReturn:
@@ -54,15 +72,3 @@ def _end(agent: str, folder: str, fault: str | None) -> NoReturn:
         sys.stderr.flush()
     finally:
         os._exit(0)
-
-
-def _reason(error: Exception) -> str:
-    """Another library's message may quote a transcript, so only its kind and place are kept."""
-    if isinstance(error, HeedfulError):
-        return str(error)
-    if isinstance(error, OSError):
-        return f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror)
-    import traceback
-
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__} at {place.filename}:{place.lineno}"

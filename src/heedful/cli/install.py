@@ -3,16 +3,36 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 from heedful.assistants.agents import AGENTS, Agent
-from heedful.assistants.installing import Plan, checkout_here
+from heedful.assistants.installing import Plan, checkout_here, scope_of
+from heedful.assistants.judge import consent, naming, offer
+from heedful.assistants.judge.consent import Answer, Consent
 from heedful.errors import HeedfulError
-from heedful.threads import printable
+from heedful.threads import mask, printable
 
 _APPROVAL = "Codex skips a new or changed hook until you approve it: start codex, type /hooks, and trust heedful's."
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    add_scope(parser)
+    parser.add_argument(
+        "--judge",
+        action=argparse.BooleanOptionalAction,
+        help="let a model judge your sessions in the background (default: your last answer, or ask)",
+    )
+    parser.add_argument("--config", type=Path, metavar="FILE", help="judge with the [model] in these settings")
+    parser.add_argument("--judge-tokens", type=_tokens, metavar="N", help="the judge's daily cap")
+
+
+def _tokens(typed: str) -> int:
+    if not typed.replace("_", "").isdecimal() or not 0 < (tokens := int(typed.replace("_", ""))) < 2**60:
+        raise argparse.ArgumentTypeError("give a whole number above 0, such as 200000")
+    return tokens
+
+
+def add_scope(parser: argparse.ArgumentParser) -> None:
     names = ", ".join(AGENTS)
     parser.add_argument(
         "agent", nargs="?", choices=AGENTS, metavar="AGENT", help=f"{names} (default: all that are here)"
@@ -25,7 +45,77 @@ def run(args: argparse.Namespace) -> int:
     agents = [AGENTS[args.agent]] if args.agent else [agent for agent in AGENTS.values() if agent.is_here()]
     if not agents:
         raise HeedfulError(f"found no coding agent; to set one up anyway, name it: {', '.join(AGENTS)}")
-    return carry_out(args, agents, Plan.add, ("installed", "would install", "already installed"), _advice)
+    agreed = consent.load()
+    project = scope_of(checkout_here() if args.project else None)
+    agreed.daily_tokens = args.judge_tokens or agreed.daily_tokens
+    fresh = _answers(args, agents, project, agreed)
+
+    def answer(plan: Plan) -> Answer | None:
+        return fresh.get(plan.agent.name) or agreed.given(plan.agent.name, project)
+
+    def edit(plan: Plan) -> None:
+        given = answer(plan)
+        plan.add(judge=bool(given and given.on))
+
+    def keep(given: Answer) -> None:
+        agreed.give(given)
+        consent.save(agreed)
+
+    def save(plan: Plan) -> None:
+        plan.save()
+        if plan.agent.name in fresh:
+            keep(fresh[plan.agent.name])
+
+    def advice(plan: Plan) -> Iterable[str]:
+        yield _standing(answer(plan) or agreed.covering(plan.agent.name, project), plan.agent, args.dry_run)
+        if args.judge is False and not project:
+            for other in (other for other in agreed.answers if other.agent == plan.agent.name and other.project):
+                if other.on:
+                    yield f"It stays on in {other.project}; `heedful install --project --no-judge` there ends that."
+        yield from _advice(plan)
+
+    if not args.dry_run:
+        if args.judge_tokens:
+            consent.save(agreed)
+        for refusal in (given for given in fresh.values() if not given.on):  # It holds even if a file cannot be edited.
+            keep(refusal)
+    return carry_out(args, agents, edit, ("installed", "would install", "already installed"), advice, save)
+
+
+def _answers(args: argparse.Namespace, agents: list[Agent], project: str, agreed: Consent) -> dict[str, Answer]:
+    """What the person says now. An agent that is left out keeps its earlier answer."""
+    if args.judge is False:
+        return {agent.name: Answer(agent.name, project, on=False) for agent in agents}
+    if args.judge is None:
+        can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not args.dry_run
+        if args.config and not can_ask:
+            raise HeedfulError("--config names the judge's model, so add --judge")
+        agents = [agent for agent in agents if args.config or not agreed.given(agent.name, project)]
+        if not (agents and can_ask):
+            return {}
+    model = naming.in_file(args.config) if args.config else naming.in_own_settings()
+    if args.config and not model:
+        raise HeedfulError(f"{args.config} names no model that can judge; give it a name under [model]")
+    print(printable(mask(offer.terms(agents, project, model, agreed.daily_tokens))), end="\n\n", flush=True)
+    if (on := args.judge or _ask()) is None:
+        return {}
+    return {agent.name: Answer(agent.name, project, on, model if on else None) for agent in agents}
+
+
+def _ask() -> bool | None:
+    try:
+        while (typed := input("Turn the judge on? [y/N] ").strip().lower()) not in ("y", "yes", "n", "no", ""):
+            pass
+    except EOFError:
+        return None
+    return typed.startswith("y")
+
+
+def _standing(answer: Answer | None, agent: Agent, dry_run: bool) -> str:
+    verb = "would be" if dry_run else "is"
+    if answer and answer.on:
+        return f"The judge {verb} on, through {answer.model or agent.title}."
+    return f"The judge {verb} off; `heedful install --judge` turns it on."
 
 
 def carry_out(
@@ -34,6 +124,7 @@ def carry_out(
     edit: Callable[[Plan], None],
     outcomes: tuple[str, str, str],
     advice: Callable[[Plan], Iterable[str]],
+    save: Callable[[Plan], None] = Plan.save,
 ) -> int:
     """Edit each agent's files and say what changed. A refusal holds up no other agent."""
     done, would, nothing = outcomes
@@ -43,7 +134,7 @@ def carry_out(
             plan = Plan(agent, checkout_here() if args.project else None)
             edit(plan)
             if not args.dry_run:
-                plan.save()
+                save(plan)
         except (HeedfulError, OSError) as error:
             print(printable(f"heedful: {agent.title}: {error}"), file=sys.stderr)
             status = 1

@@ -1,83 +1,111 @@
-"""`heedful threads judge`."""
+"""`heedful threads --judge`. All that it says goes to stderr, since a listing may follow on stdout."""
 
 import argparse
-import asyncio
-import re
 import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from heedful import transcripts
-from heedful.assistants import judge, model
-from heedful.bot.settings import FILE_NAME
-from heedful.errors import HeedfulError
-from heedful.minds import Mind
-from heedful.minds.choose import open_mind
-from heedful.threads import Strand, printable
-from heedful.threads.text import counted
-from heedful.transcripts.views import uncapped
-from heedful.transcripts.window import EVERYTHING, STRETCH
+from filelock import Timeout
 
-MOST_THREADS = 80
-"""In one run, which bounds its cost at ten model calls."""
-_LOOPBACK = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?(/|$)")
+from heedful.assistants import runs
+from heedful.assistants.agents import AGENTS
+from heedful.assistants.judge import consent, ledger, naming
+from heedful.assistants.judge.routes import Choices, one_model_for_all
+from heedful.assistants.judge.sitting import Outcome, Sitting
+from heedful.threads import mask, printable
+from heedful.threads.text import counted
+from heedful.transcripts.judging import Backlog
+from heedful.transcripts.projects import project_at
+
+MOST_TOKENS = 300_000
+"""In one run."""
 
 
 def run(args: argparse.Namespace) -> int:
-    chosen = model.configured(args.config)
-    if not chosen.name:
-        raise HeedfulError(f"judging needs a model: {model.HOW}")
-    # A repository that you only cloned can hold this file, and must not choose where your asks are sent.
-    if chosen.base_url and not _LOOPBACK.match(chosen.base_url) and not args.config and Path(FILE_NAME).exists():
-        raise HeedfulError(
-            f"{FILE_NAME} here would send your asks to another machine; to allow it, add --config {FILE_NAME}"
-        )
-    cases = list(judge.cases(_threads(args.all)))
-    if not cases:
-        print("No thread is in doubt, so the model was not asked.")
-        return 0
-    mind = open_mind(chosen.name, chosen.base_url)
-    asked = cases[:MOST_THREADS]
-    where = f" at {chosen.base_url}" if chosen.base_url else ""
-    print(printable(f"Asking {chosen.name}{where} about {counted(len(asked), 'doubtful thread')}."), flush=True)
-    status = asyncio.run(_judge(mind, asked, chosen.timeout_s, args.all))
-    if left := len(cases) - len(asked):
-        print(f"Run it again for the other {left}.")
-    return status
-
-
-async def _judge(mind: Mind, cases: Sequence[judge.Case], timeout_s: float, everything: bool) -> int:
-    status = judged = 0
     try:
-        for start in range(0, len(cases), judge.BATCH):
-            batch = cases[start : start + judge.BATCH]
-            try:
-                verdicts = await judge.ask(mind, batch, timeout_s)
-            except judge.BadAnswer as error:
-                print(f"heedful: {error}, so it changed nothing", file=sys.stderr)
-                status = 1
-                continue
-            # A verdict is about the thread that the model saw, and work may have gone on since.
-            now = {_moment(thread) for thread in _threads(everything)}
-            for verdict in verdicts:
-                if _moment(verdict.thread) in now:
-                    transcripts.record_verdict(".", verdict.thread, status=verdict.status, into=verdict.into)
-                    print(printable(f"  {verdict.thread.id}  {_outcome(verdict)}: {verdict.thread.title}"))
-                    judged += 1
+        root = project_at(".").root
+        choices = _choices(root, args.config)
+        with _alone():
+            shared = one_model_for_all(root, choices)
+            backlog = Backlog(root, log=args.log, everything=args.all, any_provider=shared, now=time.time())
+            for problem in backlog.problems if not args.judge else ():  # A listing names them itself.
+                _say(f"heedful: cannot read {problem}")
+            if not (waiting := backlog.turns):
+                _say("No turn waits for a verdict, so no model was asked.")
+                return 0
+            outcome = _judge(Sitting(root, choices, MOST_TOKENS, background=False), backlog)
+    except Exception as error:  # The listing is still worth having.
+        _say(f"heedful: the judge stopped: {runs.reason(error)}")
+        return 1
+    runs.note_outcome(runs.JUDGE, root, None)
+    _report(outcome, waiting)
+    return int(bool(outcome.faults or not outcome.turns))
+
+
+def _choices(root: str, config: Path | None) -> Choices:
+    everyone = (*AGENTS, "memcode")
+    named, passed_over = (naming.in_file(config), "") if config else naming.in_this_folder()
+    if passed_over:
+        _say(f"heedful: {passed_over}")
+    if named:
+        return dict.fromkeys(everyone, named)
+    agreed, usual = consent.load(), None if config else naming.in_own_settings()
+    pinned = {name: answer.model for name in everyone if (answer := agreed.covering(name, root))}
+    return {name: pinned.get(name) or usual for name in everyone}
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    lock = ledger.lock()
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        _say("Waiting for another run of the judge to end.")
+        lock.acquire()
+    try:
+        yield
     finally:
-        await mind.close()
-    print(f"Judged {judged} of {len(cases)}. Your own marks and later commits outrank these verdicts.")
-    return status
+        lock.release()
 
 
-def _threads(everything: bool) -> Sequence[Strand]:
-    return uncapped(".", EVERYTHING if everything else STRETCH).threads
+def _judge(sitting: Sitting, backlog: Backlog) -> Outcome:
+    asked = set()
+    with _progress(backlog.turns) as show:
+        for name in sitting.work(backlog):
+            if name not in asked:
+                asked.add(name)
+                _say(f"Asking {name}.")
+            show(sitting.outcome.turns)
+    return sitting.outcome
 
 
-def _moment(thread: Strand) -> tuple[str, int, bool]:
-    return thread.id, thread.time, thread.running
+@contextmanager
+def _progress(turns: int) -> Iterator[Callable[[int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    columns = ("Judging", BarColumn(), MofNCompleteColumn(), "turns", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=turns)
+        yield lambda done: bar.update(task, completed=done)
 
 
-def _outcome(verdict: judge.Verdict) -> str:
-    status = verdict.status and ("unfinished" if verdict.status.unfinished else verdict.status.value)
-    return ", ".join(filter(None, [status, verdict.into and f"part of {verdict.into.id}"])) or "right as it stands"
+def _report(outcome: Outcome, waiting: int) -> None:
+    for fault in outcome.faults:
+        _say(f"heedful: {fault}")
+    for (agent, why), sessions in outcome.unjudged.items():
+        _say(f"heedful: left {counted(sessions, f'{agent} session')} unjudged: {why}. To judge anyway, {naming.HOW}.")
+    if outcome.out_of_tokens:
+        left = counted(waiting - outcome.turns, "turn")
+        _say(f"One run stops at {MOST_TOKENS:,} tokens. Run it again for the other {left}.")
+    each = f", {outcome.tokens / outcome.turns:,.0f} tokens a turn" if outcome.turns else ""
+    _say(f"Judged {outcome.turns:,} of {counted(waiting, 'turn')} for {counted(outcome.tokens, 'token')}{each}.")
+
+
+def _say(line: str) -> None:
+    print(printable(mask(line)), file=sys.stderr, flush=True)

@@ -4,17 +4,34 @@ import argparse
 from collections.abc import Iterable
 from contextlib import suppress
 
-from heedful.assistants.agents import AGENTS
-from heedful.assistants.installing import Plan, checkout_here
+from heedful.assistants.agents import AGENTS, Agent
+from heedful.assistants.installing import Plan, checkout_here, scope_of
+from heedful.assistants.judge import consent
 from heedful.cli import install
 from heedful.errors import HeedfulError
 
-configure = install.configure
+configure = install.add_scope
 
 
 def run(args: argparse.Namespace) -> int:
     agents = [AGENTS[args.agent]] if args.agent else AGENTS.values()
+    if not args.dry_run:
+        _turn_judge_off(agents, scope_of(checkout_here() if args.project else None))
     return install.carry_out(args, agents, Plan.remove, ("removed", "would remove", "nothing to remove"), _advice)
+
+
+def _turn_judge_off(agents: Iterable[Agent], project: str) -> None:
+    """First, so that it is off even if an agent's file cannot be edited."""
+    try:
+        agreed = consent.load()
+    except HeedfulError:
+        return  # The judge does not run on a file that it cannot read.
+    for agent in agents:
+        given = agreed.given(agent.name, project)
+        # Without a project's no, the user's yes would begin to cover that project.
+        if given and (given.on or not project):
+            agreed.withdraw(agent.name, project)
+            consent.save(agreed)
 
 
 def _advice(plan: Plan) -> Iterable[str]:
