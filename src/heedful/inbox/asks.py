@@ -1,22 +1,20 @@
 """What the bot still owes.
 
-An addressed message is open from when it is shown until it is answered, passed over or parked. Those facts are
-stored. Which open messages make up one ask, and which ask nothing after all, is worked out by the threads reducer.
+An addressed message is open from when it is shown until it is answered, passed over or parked, or its author takes
+it back.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
 from heedful.errors import HeedfulError, need_text
-from heedful.focus.messages import Message
+from heedful.focus.asks import gathered, taken_back
 from heedful.focus.pages import Ask, Entry, Outcome, fit
 from heedful.inbox import chats, entries
 from heedful.inbox.database import Tx
 from heedful.inbox.schema import fixed, focus_chats, messages
-from heedful.threads import Record, reduce
 
 CARRIED = 20
 CARRIED_BYTES = 12_000
@@ -77,38 +75,15 @@ def counts(tx: Tx, ids: Collection[str]) -> dict[str, int]:
     return {row[0]: row[1] for row in tx.run(_COUNTS, ids=list(ids))}
 
 
-def threads_of(open_entries: list[Entry]) -> list[Ask]:
-    """Reduce a chat's open messages, as one stream for each person."""
-    streams: defaultdict[str, dict[int, Entry]] = defaultdict(dict)
-    for entry in open_entries:
-        streams[entry.message.sender][entry.seq] = entry
-    found = []
-    for stream in streams.values():
-        records = [
-            Record("message", _words(entry.message), entry.arrived_at, line=seq) for seq, entry in stream.items()
-        ]
-        found += [Ask(tuple(stream[seq] for seq in strand.lines)) for strand in reduce(records, cap=None).unfinished()]
-    return sorted(found, key=lambda ask: ask.entries[0].seq)
-
-
-def _words(message: Message) -> str:
-    """Without the mention that it may open with, which says nothing of what is asked."""
-    words = re.sub(r"^@\w+[,:]?\s+", "", message.text)
-    return " ".join([words, *(file.description for file in message.attachments)])
-
-
 def still_open(tx: Tx, chat: str) -> tuple[Ask, ...]:
     """The chat's open asks, as many of the latest as fit. The rest follow as these are closed."""
     found = entries.find(tx, _OPEN, chat_id=chat)
-    return tuple(threads_of(fit(found, CARRIED, CARRIED_BYTES))) if found else ()
+    return tuple(gathered(fit(found, CARRIED, CARRIED_BYTES))) if found else ()
 
 
-def close_idle(tx: Tx, chat: str) -> None:
-    """Close the open messages that ask nothing: thanks, or an ask that its author took back."""
-    found = entries.find(tx, _OPEN, chat_id=chat)[::-1]
-    asking = {entry.seq for ask in threads_of(found) for entry in ask.entries}
-    if idle := [entry.seq for entry in found if entry.seq not in asking]:
-        tx.run(_SET, seqs=idle, outcome="passed")
+def close_taken_back(tx: Tx, chat: str) -> None:
+    if withdrawn := taken_back(entries.find(tx, _OPEN, chat_id=chat)[::-1]):
+        tx.run(_SET, seqs=[entry.seq for entry in withdrawn], outcome="passed")
 
 
 def park(tx: Tx, chat: str, message_id: str, until: float) -> None:
@@ -118,7 +93,7 @@ def park(tx: Tx, chat: str, message_id: str, until: float) -> None:
     asked = named(tx, chat, message_id)
     if asked.first_turn is None:
         raise HeedfulError(f"message {message_id} has not been shown to you yet")
-    open_asks = threads_of(entries.find(tx, _OPEN, chat_id=chat)[::-1])
+    open_asks = gathered(entries.find(tx, _OPEN, chat_id=chat)[::-1])
     joined = [e.seq for ask in open_asks if asked in ask.entries for e in ask.entries]
     tx.run(_SET, seqs=joined or [asked.seq], outcome="parked", parked_until=until)
     tx.changed.add("slots")

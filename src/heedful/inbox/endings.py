@@ -60,7 +60,7 @@ def settle(
         chats.save(tx, chat)
         chats.advance_cursor(tx, chat.id)
     for chat_id in {row.chat for row in shown if row.outcome == "open"}:
-        asks.close_idle(tx, chat_id)
+        asks.close_taken_back(tx, chat_id)
     if replace:
         tx.run(_FORGET, name=circle)
     if memory:

@@ -1,0 +1,39 @@
+"""Which of a chat's open messages make up one ask. Whether a message asks anything is for the mind to say."""
+
+import re
+from collections.abc import Iterable
+
+from heedful.focus.pages import Ask, Entry
+
+_TAKES_BACK = re.compile(r"(?i)(?:@\w+[,:]? )?(?:(?:never ?mind|nvm|forget (?:it|that)|scrap that)[,.! ]*){1,2}")
+
+
+def gathered(open_entries: Iterable[Entry]) -> list[Ask]:
+    """Each message is an ask, or follows up the one of its author's that it replies to."""
+    asks: list[list[Entry]] = []
+    by_message: dict[tuple[str, str | None], list[Entry]] = {}
+    for entry in open_entries:
+        message = entry.message
+        if not (ask := by_message.get((message.sender, message.reply_to))):
+            asks.append(ask := [])
+        ask.append(entry)
+        by_message[message.sender, message.id] = ask
+    return [Ask(tuple(ask)) for ask in asks]
+
+
+def taken_back(open_entries: Iterable[Entry]) -> list[Entry]:
+    """Each "never mind", with the ask that it replies to, or else with its author's last."""
+    standing: list[Ask] = []
+    withdrawn: list[Entry] = []
+    for ask in gathered(open_entries):
+        last = ask.entries[-1].message
+        if last.attachments or not _TAKES_BACK.fullmatch(last.text.strip()):
+            standing.append(ask)
+        elif len(ask.entries) > 1:
+            withdrawn += ask.entries
+        elif not last.reply_to and (
+            own := [past for past in standing if past.entries[0].message.sender == last.sender]
+        ):
+            standing.remove(own[-1])
+            withdrawn += own[-1].entries + ask.entries
+    return withdrawn
