@@ -156,6 +156,8 @@ def _summary(thread: Strand) -> dict[str, Any]:
         "status": thread.status,
         "title": thread.title,
         "note": one_line(thread.note, 200),
+        **({"basis": thread.basis} if thread.status.unfinished else {}),
+        **({"left": one_line(thread.left, 200)} if thread.left not in ("", thread.full) else {}),
         "agent": thread.agent,
         "last_moved": datetime.fromtimestamp(thread.time, UTC).strftime("%Y-%m-%d %H:%M UTC"),
     }
@@ -171,6 +173,8 @@ def _beyond(state: State, closed: bool) -> dict[str, Any]:
     beyond = {
         "threads_not_shown": state.elided if closed else state.elided_unfinished,
         "objectives_not_shown": len(state.decisions[30:]),
+        "unfinished_in_older_sessions": state.beyond,
+        "faded_after_two_weeks": state.faded,
         "older_sessions": state.older and "not read; pass everything=true",
         "unreadable_logs": len(state.problems),
     }
@@ -181,6 +185,7 @@ def _pages(thread: Strand) -> list[dict[str, Any]]:
     """All of a thread. A text that outgrows its page goes on under the same name on the next."""
     texts = {
         "ask": thread.full,
+        "still_open": thread.left if thread.left != thread.full else "",
         **{f"followup_{number}": text for number, text in enumerate(thread.followups, 1)},
         "last_reply": thread.reply,
         "evidence": "\n".join(thread.evidence),

@@ -5,11 +5,12 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from heedful.threads import Objective, State, Status, Strand, printable
-from heedful.threads.text import counted, one_line, span
+from heedful.threads.text import ago, counted, end_of, one_line
 
 Line = list[tuple[str, str]]
 
 _RECENT = 3
+_LINE_CHARS = 100
 _STYLES = {
     Status.ACTIVE: "bold green",
     Status.PAUSED: "yellow",
@@ -69,7 +70,7 @@ def listing(state: State, place: str, now: float, *, everything: bool) -> Iterat
 def projects(states: dict[str, State], now: float, *, everything: bool, unread: int) -> Iterator[Line]:
     shown = 0
     for root, state in states.items():
-        if threads := state.threads if everything else state.unfinished():
+        if (threads := state.threads if everything else state.unfinished()) or state.beyond or state.faded:
             shown += 1
             yield [(root, "bold")]
             for thread in threads:
@@ -88,10 +89,11 @@ def projects(states: dict[str, State], now: float, *, everything: bool, unread: 
 
 def details(thread: Strand, command: str, now: float) -> Iterator[Line]:
     yield [(thread.id, "cyan"), ("  ", ""), _status(thread), (f"  {thread.note}", "")]
-    where = [_age(thread.time, now), f"{thread.agent} session {thread.session}", f"line {thread.line}", thread.branch]
+    where = [ago(thread.time, now), f"{thread.agent} session {thread.session}", f"line {thread.line}", thread.branch]
     yield [(" · ".join(filter(None, where)), "dim")]
     sections = {
         "Ask": thread.full.splitlines(),
+        "Still open": thread.left.splitlines() if thread.left != thread.full else [],
         "Follow-ups": [line for text in thread.followups for line in f"- {text}".replace("\n", "\n  ").splitlines()],
         "Evidence": [f"- {fact}" for fact in thread.evidence],
         "The agent's last words": [thread.reply] if thread.reply else [],
@@ -119,19 +121,28 @@ def objectives(listed: list[Objective]) -> Iterator[Line]:
 
 def _entry(thread: Strand, now: float) -> Iterator[Line]:
     yield [(f"  {thread.id}  ", "cyan"), (thread.title, "" if thread.status.unfinished else "dim")]
-    facts = " · ".join(filter(None, [_age(thread.time, now), thread.agent, thread.note]))
+    facts = " · ".join(filter(None, [ago(thread.time, now), thread.agent, thread.note]))
     yield [(" " * 12, ""), _status(thread), (f" · {one_line(facts, 300)}", "dim")]
+    if thread.left not in ("", thread.full):
+        yield [(f"{'':12}left: ", "dim"), (one_line(thread.left, _LINE_CHARS), "")]
+    # A guess's note already quotes the reply.
+    if thread.status.unfinished and thread.reply and thread.reply[-20:] not in thread.note:
+        yield [(f"{'':12}agent: {end_of(thread.reply, _LINE_CHARS)}", "dim")]
 
 
 def _status(thread: Strand) -> tuple[str, str]:
-    return ("running", "magenta") if thread.running else (thread.status, _STYLES[thread.status])
+    if thread.running:
+        return "running", "magenta"
+    return thread.status + " (a guess)" * (thread.basis == "guess" and thread.status.unfinished), _STYLES[thread.status]
 
 
 def _nothing_open(state: State, place: str) -> str:
     if state.problems:
         return f"{counted(len(state.problems), 'log')} could not be read in full, so heedful cannot tell what is open."
+    if state.older or state.faded:
+        return "Nothing is unfinished in the latest stretch of work."
     if state.threads:
-        return "Nothing is unfinished in the latest stretch of work." if state.older else "Nothing is unfinished."
+        return "Nothing is unfinished."
     return f"No coding agent's asks were found in {place}."
 
 
@@ -139,13 +150,6 @@ def _beyond(state: State, hidden: int) -> str:
     closed = hidden + state.elided - state.elided_unfinished
     counts = {"older unfinished thread": state.elided_unfinished, "closed thread": closed}
     left_out = " and ".join(counted(number, noun) for noun, number in counts.items() if number)
-    sentences = [f"…and {left_out}."] * bool(left_out) + [
-        "Older sessions lie beyond this stretch of work."
-    ] * state.older
+    sentences = [f"…and {left_out}."] * bool(left_out)
+    sentences += state.out_of_view() or ["Older sessions lie beyond this stretch of work."] * state.older
     return " ".join([*sentences, "--all lists everything."]) if sentences else ""
-
-
-def _age(then: int, now: float) -> str:
-    if not then:
-        return ""
-    return f"{span(now - then)} ago" if now - then >= 60 else "just now"

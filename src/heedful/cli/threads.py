@@ -21,12 +21,15 @@ _MARKS = {
     "drop": "give up on threads",
     "resume": "reopen threads, and print the command that continues each",
 }
+_CONFIG = "settings whose [model] is to judge, in place of each session's own agent"
 _ID = "a thread's id, or the start of one"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="read every session and list every thread")
     parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.add_argument("--judge", action="store_true", help="first have a model judge the turns that are new")
+    parser.add_argument("--config", type=Path, metavar="FILE", help=_CONFIG)
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--log", type=Path, metavar="FILE", help="read this transcript alone, from any project")
     where.add_argument("--everywhere", action="store_true", help="list every project's threads")
@@ -48,24 +51,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
     merge.add_argument("id", metavar="ID", help="the thread that becomes a follow-up")
     merge.add_argument("into", metavar="INTO", help="the thread whose ask remains")
     verb("promote", "make a thread an objective", _promote).add_argument("id", metavar="ID", help=_ID)
-    judge = verb("judge", "ask the configured model about doubtful threads", _judge)
-    judge.add_argument("--config", type=Path, metavar="FILE", help="the settings that name the model")
+    judge = verb("judge", "have a model judge the turns that are new, and list nothing", _judge)
+    judge.add_argument("--config", type=Path, metavar="FILE", default=argparse.SUPPRESS, help=_CONFIG)
 
 
 def run(args: argparse.Namespace) -> int | None:
     if args.verb and (args.everywhere or (args.log and args.verb != "show")):
         raise HeedfulError(f"`threads {args.verb}` works on the project that you are in, without --log or --everywhere")
+    if args.judge and (args.everywhere or args.verb):
+        raise HeedfulError("--judge goes with the list of one project, or with --log")
+    if args.config and not (args.judge or args.verb == "judge"):
+        raise HeedfulError("--config names the judge's model, so it needs --judge")
     status: int | None = args.act(args)
     return status
 
 
 def _list(args: argparse.Namespace) -> int:
+    judge_failed = args.judge and _judge(args)
     gc.set_threshold(100_000)  # A listing makes many objects, and next to no cycles.
     problems: list[str] = []
     if args.everywhere:
         states, problems = transcripts.everywhere(everything=args.all)
     elif args.log:
-        states = {str(args.log): transcripts.read_log(args.log, everything=args.all)}
+        states = {str(args.log): transcripts.read_log(args.log, everything=args.all, judged=args.judge)}
     else:
         states = {project_at(".").root: transcripts.list_threads(everything=args.all, parallel=True)}
     problems += [problem for state in states.values() for problem in state.problems]
@@ -78,7 +86,7 @@ def _list(args: argparse.Namespace) -> int:
         ((place, state),) = states.items()
         views.write(views.listing(state, place, time.time(), everything=args.all))
     # With logs unread and nothing else to show, success would claim that nothing is open.
-    return int(bool(problems) and all(state.empty() for state in states.values()))
+    return int(bool(judge_failed or (problems and all(state.empty() for state in states.values()))))
 
 
 def _document(states: dict[str, State], problems: list[str], name_projects: bool) -> dict[str, Any]:
@@ -92,13 +100,15 @@ def _document(states: dict[str, State], problems: list[str], name_projects: bool
         "decisions": [decision for state in states.values() for decision in state.decisions],
         "elided": sum(state.elided for state in states.values()),
         "older": any(state.older for state in states.values()),
+        "beyond": sum(state.beyond for state in states.values()),
+        "faded": sum(state.faded for state in states.values()),
         "problems": problems,
     }
 
 
 def _fields(thread: Strand) -> dict[str, Any]:
-    names = ("id", "status", "title", "full", "note", "session", "agent", "line")
-    extras = ("time", "branch", "uncommitted", "running", "doubts")
+    names = ("id", "status", "title", "full", "note", "session", "agent", "line", "left", "left_line")
+    extras = ("time", "branch", "uncommitted", "running", "doubts", "basis", "reply")
     return {name: getattr(thread, name) for name in names + extras}
 
 

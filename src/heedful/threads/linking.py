@@ -4,13 +4,13 @@ Three kinds of word can bear on a thread, and they rank in this order:
 
 1. The person's mark holds until the person speaks in that thread again. Only a later commit can finish a parked one.
 2. Git finishes a thread when a later commit holds files that it edited and none of them is left uncommitted.
-3. A model's verdict counts only where the thread is doubtful, unmarked, and has not moved since.
+3. A model's mark counts only where the thread is unmarked, and has not moved since.
 """
 
 from collections.abc import Iterable
 from operator import attrgetter
-from os import sep
 
+from heedful.threads.commits import witnessed
 from heedful.threads.masking import mask
 from heedful.threads.records import MARKS, Record
 from heedful.threads.text import repeats
@@ -19,6 +19,7 @@ from heedful.threads.thread import Thread, note_of
 _REACH = 30
 """How many threads back a new session can pick one up."""
 _TIME = attrgetter("time")
+_BY_MODEL = ("model", "turn")
 
 
 def link(threads: Iterable[Thread], facts: Iterable[Record]) -> list[Thread]:
@@ -28,8 +29,14 @@ def link(threads: Iterable[Thread], facts: Iterable[Record]) -> list[Thread]:
     history = _across_sessions(threads)
     if marks:
         history = _marked(history, marks)
-    history = _witnessed(history, facts)
+    history = witnessed(history, facts)
     return sorted(history, key=attrgetter("spoke"), reverse=True)
+
+
+def marked_asks(marks: Iterable[Record]) -> set[str]:
+    """The messages that the person took for threads. Marks made at one moment are one mark, under several ids."""
+    moments = {(mark.time, mark.kind): mark for mark in reversed(list(marks)) if mark.via in ("", "seen")}
+    return {id_ for mark in moments.values() for id_ in (mark.thread, mark.into) if id_}
 
 
 def _across_sessions(threads: Iterable[Thread]) -> list[Thread]:
@@ -54,9 +61,19 @@ def _as_continuation(thread: Thread, past: Thread) -> Thread:
     if thread.leans in ("done", "park", "drop") and len(thread.messages) == 1:
         return thread._replace(ending=thread.leans, detail="")
     asked_again = thread.leans == "opener" and past.id not in thread.messages[0][2]
-    if thread.ending == "answered" and (past.files or not (thread.worked or asked_again)):
-        return thread._replace(ending=past.ending, detail=past.detail)  # Talk about work does not finish it.
-    return thread
+    if thread.basis == "verdict":
+        only_talk = not thread.worked and bool(past.unsaved)
+    else:
+        only_talk = bool(past.files) or not (thread.worked or asked_again)
+    if thread.ending == "answered" and only_talk:  # Talk about work does not finish it.
+        thread = _standing_as(thread, past)
+    # "Carry on" asks for nothing new.
+    carries_on = past.unfinished and thread.left == thread.id and thread.leans != "handoff"
+    return thread._replace(left=past.left) if carries_on else thread
+
+
+def _standing_as(thread: Thread, other: Thread) -> Thread:
+    return thread._replace(ending=other.ending, detail=other.detail, basis=other.basis, left=other.left)
 
 
 def _says_nothing(thread: Thread) -> bool:
@@ -121,6 +138,7 @@ def _joined(thread: Thread, part: Thread) -> Thread:
         key=thread.key,
         messages=thread.messages + tuple(part.messages[at] for at in added),
         evidence=thread.evidence + tuple(part.evidence[at] for at in added if at < len(part.evidence)),
+        title=thread.title,
         session=thread.session,
         agent=thread.agent,
         started=thread.started,
@@ -130,70 +148,66 @@ def _joined(thread: Thread, part: Thread) -> Thread:
         leans=thread.leans,
         terms=thread.terms,
         borrowed=thread.borrowed,
-        doubts=tuple(doubt for doubt in later.doubts if doubt == "status"),
+        commits=thread.commits + part.commits,
+        split=False,
     )
 
 
 def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
     threads = dict(enumerate(history))
     places = {message[0]: at for at, thread in threads.items() for message in thread.messages}
+    lefts = {mark.thread: mark for mark in marks if mark.via == "left"}
     for number, mark in enumerate(reversed(marks), len(history)):
-        if mark.kind == "keep" and mark.thread not in places:
+        if mark.kind == "keep" and mark.via != "left" and mark.thread not in places:
             places[mark.thread] = number
-            threads[number] = _kept(mark)
-    by_hand = {mark.thread for mark in marks if mark.via != "model" and mark.kind != "keep"}
+            threads[number] = _kept(mark, lefts.get(mark.thread))
+    by_hand = {mark.thread for mark in marks if mark.via not in _BY_MODEL and mark.kind != "keep"}
     previous = None
     for mark in marks:
-        if (at := places.get(mark.thread)) is None or mark.kind == "keep":
-            continue
-        thread, judged = threads[at], mark.via == "model"
-        if mark.via == "seen" and mark.kind != "resume" and not thread.unfinished:
-            continue  # The proof that it stands in for is still here.
-        if judged and not _takes_verdict(thread, mark, by_hand):
-            continue
-        if mark.kind == "merge":
-            if (target := places.get(mark.into, at)) != at:
-                threads[target] = _merged(threads[target], threads.pop(at), judged)
-                places.update(dict.fromkeys((message[0] for message in thread.messages), target))
-        elif mark.kind == "confirm":
-            threads[at] = thread._replace(doubts=())
-        elif (at, mark.time, mark.kind) == previous:
-            continue  # The same mark, under another of the thread's ids.
-        elif mark.time >= thread.spoke and not (mark.kind == "resume" and _closed_since(thread, mark)):
-            threads[at], previous = _under(thread, mark), (at, mark.time, mark.kind)
+        # What was one thread when it was marked may be several now.
+        split_off = [id_ for id_ in mark.others if id_ in places and threads[places[id_]].id == id_]
+        for id_ in (mark.thread, *split_off):
+            if (at := places.get(id_)) is None or not _applies(mark, thread := threads[at], by_hand):
+                continue
+            if mark.kind == "merge":
+                if (target := places.get(mark.into, at)) != at:
+                    threads[target] = _merged(threads[target], threads.pop(at))
+                    places.update(dict.fromkeys((message[0] for message in thread.messages), target))
+            elif (at, mark.time, mark.kind) != previous:  # Or it is the same mark, under another of the thread's ids.
+                threads[at], previous = _under(thread, mark), (at, mark.time, mark.kind)
     return list(threads.values())
 
 
-def _closed_since(thread: Thread, mark: Record) -> bool:
-    return not thread.unfinished and thread.time > mark.time
-
-
-def _takes_verdict(thread: Thread, verdict: Record, by_hand: set[str]) -> bool:
-    if verdict.into in by_hand or any(message[0] in by_hand for message in thread.messages):
+def _applies(mark: Record, thread: Thread, by_hand: set[str]) -> bool:
+    if mark.kind == "keep":
         return False
-    if verdict.kind == "merge":
-        return "identity" in thread.doubts
-    return verdict.time >= thread.time and (verdict.kind == "confirm" or "status" in thread.doubts)
+    if mark.via in _BY_MODEL:
+        if mark.into in by_hand or any(message[0] in by_hand for message in thread.messages):
+            return False
+        settles = thread.unfinished if mark.via == "turn" else thread.basis == "guess"
+        return mark.kind == "merge" or (settles and mark.time >= thread.time)
+    if mark.via == "seen" and mark.kind != "resume" and (not thread.unfinished or thread.ending == mark.kind):
+        return False  # The proof that it stands in for is still here.
+    closed_since = mark.kind == "resume" and not thread.unfinished and thread.time > mark.time
+    return mark.kind == "merge" or (mark.time >= thread.spoke and not closed_since)
 
 
-def _merged(thread: Thread, part: Thread, judged: bool) -> Thread:
-    """A merge never closes work: unless a person says so of the later part, the whole is open if either is."""
+def _merged(thread: Thread, part: Thread) -> Thread:
+    """The whole is open if either was, unless the later of the two delivered work."""
     whole = _joined(thread, part)
-    for side in (part, thread):
-        if side.unfinished and not whole.unfinished and (not judged or "status" not in side.doubts):
-            return whole._replace(ending=side.ending, detail=side.detail)
-    return whole
+    if whole.unfinished or whole.ending in ("committed", "delivered"):
+        return whole
+    return next((_standing_as(whole, side) for side in (part, thread) if side.unfinished), whole)
 
 
 def _under(thread: Thread, mark: Record) -> Thread:
-    ending = f"judged_{mark.kind}" if mark.via == "model" else mark.kind
-    thread = thread._replace(
-        ending=ending,
-        detail="",
-        claim=None,
-        evidence=(*thread.evidence, note_of(ending, "")),
-        doubts=tuple(doubt for doubt in thread.doubts if doubt == "identity" and mark.via == "model"),
-    )
+    if mark.kind == "confirm":
+        return thread._replace(basis="verdict", split=False)
+    ending, basis = str(mark.kind), "mark"
+    if mark.via in _BY_MODEL:
+        ending, basis = {"done": "finished", "resume": "unfinished"}.get(ending, ending), "verdict"
+    evidence = (*thread.evidence, note_of(ending, ""))
+    thread = thread._replace(ending=ending, detail="", basis=basis, claim=None, evidence=evidence, split=False)
     if ending in ("park", "resume"):
         thread = thread._replace(time=max(thread.time, mark.time))
     if ending == "resume":
@@ -201,10 +215,12 @@ def _under(thread: Thread, mark: Record) -> Thread:
     return thread
 
 
-def _kept(copy: Record) -> Thread:
+def _kept(copy: Record, left: Record | None) -> Thread:
+    followups = ((left.key, left.line, mask(left.text)),) if left and left.time == copy.time else ()
     return Thread(
         key=copy.thread,
-        messages=((copy.thread, copy.line, mask(copy.text)),),
+        messages=((copy.thread, copy.line, mask(copy.text)), *followups),
+        left=followups[0][0] if followups else "",
         session=copy.session,
         agent=copy.agent,
         cwd=copy.cwd,
@@ -213,75 +229,10 @@ def _kept(copy: Record) -> Thread:
         spoke=copy.time,
         time=copy.time,
         ending="kept",
+        basis="mark",
         evidence=(note_of("kept", ""),),
         files=copy.files,
         unsaved=copy.files,
         last_session=copy.session,
         last_agent=copy.agent,
     )
-
-
-def _witnessed(history: list[Thread], facts: list[Record]) -> list[Thread]:
-    commits = [fact for fact in facts if fact.kind == "commit"]
-    checkouts = [fact for fact in facts if fact.kind == "uncommitted"]
-    dirty = {file: checkout.branch for checkout in checkouts for file in checkout.files}
-    holding = {file: commit for commit in commits for file in commit.files}  # The last commit wins.
-    by_session = {commit.session: commit for commit in commits if commit.session}
-    noted: set[str] = set()
-    settled = []
-    for thread in sorted(history, key=_TIME, reverse=True):
-        if thread.claim and any(f"{thread.cwd}{sep}".startswith(checkout.cwd) for checkout in checkouts):
-            thread = _claim_checked(thread, thread.claim, commits)
-        if not dirty.keys().isdisjoint(thread.files):
-            left = tuple(file for file in thread.files if file in dirty and not _saved(file, thread, holding.get(file)))
-            # Of the finished threads that touched a file, only the last is told.
-            if told := left if thread.unfinished else tuple(file for file in left if file not in noted):
-                thread = thread._replace(uncommitted=told, branch=mask(dirty[told[0]]) or thread.branch)
-            noted.update(left)
-        if commits and not thread.uncommitted and (commit := _finishing(thread, holding, by_session)):
-            thread = _committed(thread, commit)
-        settled.append(thread)
-    return settled
-
-
-def _saved(file: str, thread: Thread, commit: Record | None) -> bool:
-    """Whether the thread's edits to a file were committed, so that what is uncommitted there is someone else's."""
-    if not commit or commit.via != "git":
-        return False
-    return commit.time > thread.time if file in thread.unsaved else commit.time >= int(thread.started)
-
-
-def _finishing(thread: Thread, holding: dict[str, Record], by_session: dict[str, Record]) -> Record | None:
-    if (not thread.unfinished and thread.ending != "delivered") or thread.ending.startswith("plan"):
-        return None
-    commits = [holding[file] for file in thread.unsaved if file in holding]
-    if thread.ending == "resume" and thread.origin in by_session:
-        commits.append(by_session[thread.origin])
-    for commit in commits:
-        # Git's times are whole seconds, so the thread's own last commit can look later than it was.
-        same_second = commit.via == "git" and commit.time == int(thread.time) and commit.text not in thread.commits
-        if commit.time > thread.time or (same_second and thread.ending != "resume"):
-            return commit
-    return None
-
-
-def _claim_checked(thread: Thread, span: tuple[float, float], commits: list[Record]) -> Thread:
-    for commit in commits:
-        if commit.via == "git" and int(span[0]) <= commit.time <= span[1] and _could_hold(commit, thread):
-            ended_there = thread.ending == "commit_failed" or (thread.ending == "working" and thread.time <= span[1])
-            return _committed(thread, commit) if ended_there or not thread.unfinished else thread
-    if thread.ending in ("answered", "delivered", "committed", "working"):
-        evidence = (*thread.evidence, "git has no commit from that moment")
-        return thread._replace(ending="commit_failed", detail="", evidence=evidence, doubts=())
-    return thread
-
-
-def _could_hold(commit: Record, thread: Thread) -> bool:
-    """Another terminal may have committed in the same moment."""
-    return not thread.files or not set(thread.files).isdisjoint(commit.files)
-
-
-def _committed(thread: Thread, commit: Record) -> Thread:
-    evidence = (*thread.evidence, f"a later commit holds its work: {commit.text}".rstrip(": "))
-    doubts = tuple(doubt for doubt in thread.doubts if doubt != "status")
-    return thread._replace(ending="committed", detail=commit.text, evidence=evidence, doubts=doubts)

@@ -18,6 +18,8 @@ Mark = Literal[
 Kind = (
     Literal[
         "message",  # the person's own words
+        "notice",  # starts a turn that no person started
+        "title",  # the agent's own name for the session
         "summary",  # an agent's account of history that the log no longer holds
         "reply",  # the agent's answer
         "progress",  # the agent's words on the way to an answer
@@ -61,20 +63,24 @@ class Record(NamedTuple):
     via: str = ""
     """A message that was not simply typed came `queued` mid-turn, as `feedback` on a refusal, as a `slash` command,
     as a plan's `handoff`, or `afresh` after the person left or cleared the session.
+    A notice is via `job` if it reports on the agent's own work. What follows any other has no bearing on a thread.
     A tool call `ships` work (a push, a pull request) or only `looks` at git.
     A commit that only git can settle is `unconfirmed`; one that git reported is via `git`.
-    A mark that is a verdict is via `model`, and one that heedful observed is via `seen`."""
+    A model's mark is via `model`, or via `turn` if it says what a later turn did to the thread.
+    One that heedful observed is via `seen`. A copy is via `left` if it is of the request that is still open."""
     agent: str = ""
     cwd: str = ""
     branch: str = ""
     key: str = ""
     """What identifies a message in every copy of its log. By default, its session and line."""
     reply_to: int = 0
-    """The `line` of the message that this message or reply answers, where that is known."""
+    """The `line` of the message that this message or reply answers, or whose job a notice reports on."""
     thread: str = ""
     """The id of the thread that a mark is about. By default, the thread of its session's last message."""
     into: str = ""
     """For a merge, the id of the thread that remains. For a hand-off, the session that made the plan."""
+    others: tuple[str, ...] = ()
+    """The ids of a marked thread's other messages, so that the mark holds however they are grouped later."""
 
 
 class Objective(NamedTuple):

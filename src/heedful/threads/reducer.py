@@ -1,31 +1,28 @@
 """Records in, state out.
 
-    records -> turns -> each session's threads -> one linked history -> State
+    records -> facts -> features -> classify -> each session's threads -> one linked history -> State
 
-The first two steps see one session at a time, so a caller that reads logs can cache them and enter at `link`.
+Up to the linking, each step sees one session at a time, so a caller that reads logs can cache them and enter there.
 """
 
 from collections.abc import Container, Iterable
 from os.path import basename
-from typing import TYPE_CHECKING
 
-from heedful.threads.linking import link
+from heedful.threads.facts import Session
+from heedful.threads.linking import link, marked_asks
 from heedful.threads.masking import mask
-from heedful.threads.records import KINDS, Objective, Record
+from heedful.threads.records import KINDS, MARKS, Objective, Record
 from heedful.threads.state import State, Status, Strand
 from heedful.threads.text import counted, title_of
 from heedful.threads.thread import UNDER_WAY, Thread, note_of
-
-if TYPE_CHECKING:
-    from heedful.threads.weaving import Session
 
 CAP = 6
 """How many threads of each status a state lists by default."""
 _TICK_S = 1e-6
 _STATUSES = {
-    **dict.fromkeys(("answered", "delivered", "committed", "done", "judged_done"), Status.COMPLETED),
-    **dict.fromkeys(("drop", "judged_drop"), Status.DROPPED),
-    **dict.fromkeys(("park", "judged_park"), Status.PARKED),
+    **dict.fromkeys(("answered", "delivered", "committed", "done", "finished"), Status.COMPLETED),
+    "drop": Status.DROPPED,
+    "park": Status.PARKED,
     "plan_cancelled": Status.PAUSED,
     "kept": Status.PAUSED,
     "resume": Status.ACTIVE,
@@ -46,8 +43,6 @@ class Reducer:
         self._stated = self._time = 0.0
 
     def feed(self, records: Iterable[Record]) -> "Reducer":
-        from heedful.threads.weaving import Session  # A run that finds its sessions cached never loads the cues.
-
         for record in records:
             if record.kind not in KINDS:
                 raise ValueError(f"{record.kind!r} is no kind of record; use one of {', '.join(sorted(KINDS))}")
@@ -64,9 +59,14 @@ class Reducer:
         return self
 
     def state(self, objectives: Iterable[Objective] | None = None, *, cap: int | None = CAP) -> State:
-        sessions = self._sessions.values()
-        threads = [thread for session in sessions for thread in session.threads()]
-        facts = [*self._facts, *(fact for session in sessions for fact in session.facts())]
+        # A run that finds its sessions cached never loads the classifier.
+        from heedful.threads.verdicts import Rulings
+        from heedful.threads.weaving import weave
+
+        rulings = Rulings(asks=marked_asks(fact for fact in self._facts if fact.kind in MARKS))
+        woven = [weave(session, rulings) for session in self._sessions.values()]
+        threads = [thread for threads, _ in woven for thread in threads]
+        facts = [*self._facts, *(fact for _, facts in woven for fact in facts)]
         return project(link(threads, facts), objectives or (), cap=cap)
 
 
@@ -76,14 +76,19 @@ def project(
     *,
     cap: int | None = CAP,
     running: Container[str] = (),
+    scripted: Container[str] = (),
     current_session: str = "",
 ) -> State:
-    """The state of a linked history. `running` holds the sessions that are at work in other terminals."""
+    """The state of a linked history.
+
+    `running` holds the sessions that are at work in other terminals. `scripted` holds those that a program may have
+    started, whose threads have caps of their own.
+    """
     own = (thread for thread in history if thread.last_session == current_session)
     latest = next(own, None) if current_session else None
     latest = latest or next((thread for thread in history if thread.last_session not in running), None)
     strands, seen, current_id = [], set(), ""
-    listed = dict.fromkeys(Status, 0)
+    listed = {(status, by_program): 0 for status in Status for by_program in (False, True)}
     elided = elided_unfinished = 0
     for thread in history:
         status = _STATUSES.get(thread.ending)
@@ -95,8 +100,9 @@ def project(
             status = Status.ACTIVE if at_work or thread is latest else Status.PAUSED
         if thread is latest and status is Status.ACTIVE:
             current_id = thread.id
-        if cap is None or listed[status] < cap or thread is latest:
-            listed[status] += 1
+        kind = status, thread.session in scripted
+        if cap is None or listed[kind] < cap or thread is latest:
+            listed[kind] += 1
             strands.append(_strand(thread, status, at_work, thread is latest and bool(current_session)))
         else:
             elided += 1
@@ -112,13 +118,16 @@ def _strand(thread: Thread, status: Status, running: bool, ours: bool) -> Strand
         notes = ["running in another terminal"]
     elif ours and thread.ending == "working" and thread.last_session:
         notes = ["under way in this session"]
+    elif thread.basis == "verdict" and thread.ending not in ("answered", "delivered"):
+        notes[0] += ", in a model's judgment" * (not thread.detail)
     if thread.borrowed:
         notes.append("from the agent's summary, not the person's words")
     if left := thread.uncommitted:
         files = basename(left[0]) if len(left) == 1 else counted(len(left), "file")  # noqa: PTH119
         notes.append(f"{files} uncommitted" + (f" on {thread.branch}" if thread.branch else ""))
+    _, left_line, request = next((m for m in thread.messages if m[0] == thread.left), thread.messages[0])
     return Strand(
-        title=title_of(texts[0]),
+        title=thread.title or title_of(texts[0]),
         full=texts[0],
         note="; ".join(notes),
         session=thread.session,
@@ -138,6 +147,9 @@ def _strand(thread: Thread, status: Status, running: bool, ours: bool) -> Strand
         last_session=thread.last_session,
         last_agent=thread.last_agent,
         running=running,
-        doubts=thread.doubts,
+        doubts=("identity",) * thread.split + ("status",) * (thread.basis == "guess"),
         aliases=ids[1:],
+        left=request if thread.unfinished else "",
+        left_line=left_line if thread.unfinished else 0,
+        basis=thread.basis,
     )

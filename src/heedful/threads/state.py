@@ -52,9 +52,14 @@ class Strand(NamedTuple):
     running: bool = False
     """An agent is working on it in another terminal."""
     doubts: tuple[str, ...] = ()
-    """`identity` if it may be part of another thread, `status` if no fact settles that. Only these take a verdict."""
+    """`identity` if it may be part of another thread, `status` if that is a guess."""
     aliases: tuple[str, ...] = ()
     """The ids of its other messages. Each finds it too, so an id still works after a merge."""
+    left: str = ""
+    """The request that is still open, whole. It is the ask or a follow-up, and nothing once the thread is closed."""
+    left_line: int = 0
+    basis: str = "fact"
+    """What its status rests on: a `fact`, a person's `mark`, a judge's `verdict` or the classifier's `guess`."""
 
     def ask_line(self) -> str:
         """The whole ask, with its note and the session that holds the rest."""
@@ -76,6 +81,14 @@ class State(NamedTuple):
     """Whether there is history beyond the window."""
     problems: tuple[str, ...] = ()
     """One line for each log that could not be read in full."""
+    beyond: int = 0
+    """How many unfinished threads were found beyond the window."""
+    faded: int = 0
+    """How many were left out because nobody has touched them for two weeks."""
+    unread: bool = False
+    """Whether some recent sessions were not looked at, so that `beyond` may be too low."""
+    now: float = 0.0
+    """When this was, if it is known."""
 
     @property
     def current(self) -> str:
@@ -99,7 +112,7 @@ class State(NamedTuple):
         return self._having(Status.DROPPED)
 
     def empty(self) -> bool:
-        return not (self.threads or self.decisions or self.elided)
+        return not (self.threads or self.decisions or self.elided or self.beyond or self.faded)
 
     def unfinished(self) -> list[Strand]:
         """What a status answer must account for: the current thread, then the open, then the paused."""
@@ -117,7 +130,17 @@ class State(NamedTuple):
         }
         facts = [f"{label}: {' · '.join(items)}" for label, items in groups.items() if items]
         facts += [f"…and {counted(self.elided, 'older thread')}"] * bool(self.elided)
+        facts += self.out_of_view()
         return facts + ["Older sessions lie beyond this window."] * (self.older and bool(facts))
+
+    def out_of_view(self) -> list[str]:
+        """A sentence for each kind of open work that a view of this state does not show."""
+        sentences = {
+            f"Earlier sessions hold {counted(self.beyond, 'unfinished thread')}.": self.beyond,
+            f"{counted(self.faded, 'thread')} faded after two weeks untouched.": self.faded,
+            "Some recent sessions were not read, and may hold unfinished threads.": self.unread,
+        }
+        return [sentence for sentence, applies in sentences.items() if applies]
 
     def _current(self) -> list[Strand]:
         return [thread for thread in self._having(Status.ACTIVE) if thread.id == self.current_id]

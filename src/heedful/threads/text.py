@@ -17,11 +17,32 @@ def one_line(text: str, chars: int) -> str:
     return line if len(line) <= chars else line[: chars - 1].rstrip() + "…"
 
 
+def end_of(text: str, chars: int) -> str:
+    """The end of a text on one line, from the start of a word."""
+    line = " ".join(text[-chars * 8 :].split())
+    end = line[1 - chars :]
+    return line if len(line) <= chars else "…" + end[end.find(" ", 0, 20) + 1 :]
+
+
 def title_of(ask: str) -> str:
-    first, _, rest = ask.strip().partition("\n")
-    if first.rstrip().endswith((":", "：")):  # Such a line only announces the next.
-        first += " " + rest.lstrip("\r\n #").partition("\n")[0]
-    return one_line(first, TITLE_CHARS)
+    title, *rest = ask[: TITLE_CHARS * 8].strip().splitlines() or [""]
+    last = title = title.rstrip()
+    for line in map(str.strip, rest):
+        if last.endswith((":", "：")):  # Such a line only announces the next.
+            if not (line := line.lstrip("# ")):
+                continue
+        elif not _runs_on(last, line):
+            break
+        title, last = f"{title} {line}", line
+    return one_line(title, TITLE_CHARS)
+
+
+def _runs_on(line: str, following: str) -> bool:
+    """Whether a line was broken only because it was full."""
+    if not following or line.endswith(tuple(".!?。！？")) or line.startswith("#") or following[0] in "-*#>|`{<":
+        return False
+    is_item = following.partition(" ")[0].rstrip(".)").isdigit() and following.partition(" ")[0][-1] in ".)"
+    return not is_item and (following[0].islower() or line.endswith(",") or len(line.encode(errors="replace")) >= 60)
 
 
 def repeats(text: str, earlier: str) -> bool:
@@ -43,3 +64,10 @@ def span(seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ago(then: float, now: float) -> str:
+    """How long ago something was, or nothing if either time is unknown."""
+    if not (then and now):
+        return ""
+    return f"{span(now - then)} ago" if now - then >= 60 else "just now"

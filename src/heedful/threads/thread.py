@@ -12,6 +12,10 @@ class Thread(NamedTuple):
     key: str
     messages: tuple[tuple[str, int, str], ...]
     """The id, line and text of each, the ask first."""
+    title: str = ""
+    """Only where the ask's first words would make a worse one."""
+    left: str = ""
+    """The id of the message whose request is still open."""
     session: str = ""
     agent: str = ""
     cwd: str = ""
@@ -23,6 +27,8 @@ class Thread(NamedTuple):
     ending: str = "unanswered"
     """A key of `ENDINGS`."""
     detail: str = ""
+    basis: str = "fact"
+    """What the ending rests on: a `fact`, a person's `mark`, a judge's `verdict` or the classifier's `guess`."""
     evidence: tuple[str, ...] = ()
     reply: str = ""
     worked: bool = False
@@ -40,7 +46,8 @@ class Thread(NamedTuple):
     terms: str = ""
     borrowed: bool = False
     """Its ask comes from a summary."""
-    doubts: tuple[str, ...] = ()
+    split: bool = False
+    """That it is a thread of its own is a guess."""
     last_session: str = ""
     last_agent: str = ""
     uncommitted: tuple[str, ...] = ()
@@ -69,20 +76,17 @@ ENDINGS = {
     "interrupt": "interrupted",
     "error": "ended on an error: {}",
     "question": "waiting for an answer: {}",
-    "blocked": "the agent could not finish: {}",
-    "promised": "promised, not delivered: {}",
+    "partial": "not finished: {}",
     "plan": "plan written, never carried out",
     "plan_cancelled": "plan cancelled, never carried out",
     "commit_failed": "the commit failed",
     "checklist": "checklist not finished: {}",
     "background": "background work never reported back",
-    "judged_done": "finished, in a model's judgment",
-    "judged_drop": "dropped, in a model's judgment",
-    "judged_park": "parked, in a model's judgment",
-    "judged_resume": "unfinished, in a model's judgment",
+    "finished": "finished",
+    "unfinished": "unfinished",
 }
-UNDER_WAY = frozenset({"unanswered", "working", "background", "promised"})
-CLOSED = frozenset({"answered", "delivered", "committed", "done", "drop", "judged_done", "judged_drop"})
+UNDER_WAY = frozenset({"unanswered", "working", "background", "partial"})
+CLOSED = frozenset({"answered", "delivered", "committed", "done", "drop", "finished"})
 
 
 def note_of(ending: str, detail: str) -> str:

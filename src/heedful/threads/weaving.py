@@ -1,256 +1,257 @@
-"""One session's turns, sorted into threads."""
+"""One session's turns, made into threads."""
 
-from collections.abc import Iterable
+from os.path import basename
 
-from heedful.threads import cues
-from heedful.threads.boundaries import DOUBTFUL_BELOW, novelty
-from heedful.threads.endings import Ending, closing_question, ending_of
+from heedful.threads import endings
+from heedful.threads.classify import Classifier, shipped
+from heedful.threads.endings import Ending
+from heedful.threads.facts import Session, Turn
+from heedful.threads.features import BEHIND, Worded
 from heedful.threads.masking import mask, mask_name
-from heedful.threads.records import MARKS, Record
-from heedful.threads.text import one_line, repeats
-from heedful.threads.thread import CLOSED, Thread, note_of, short_id
-from heedful.threads.turns import Turn
-from heedful.threads.wording import Wording, share
+from heedful.threads.placing import Draft, place
+from heedful.threads.records import Record
+from heedful.threads.signals import says_still_wrong
+from heedful.threads.text import TITLE_CHARS, end_of, one_line, title_of
+from heedful.threads.thread import Thread, note_of, short_id
+from heedful.threads.verdicts import Rulings, Verdict
 
-_REACH = 12
-"""How many threads back a message can return to."""
-_MID_TURN = ("tool", "edit", "progress", "commit", "commit_failed")
-_STICKY = ("interrupt", "error", "plan", "plan_cancelled", "commit_failed", "working", "checklist", "park")
-
-
-class Session:
-    """Takes one session's records in order, and gives its threads at any point."""
-
-    def __init__(self, records: Iterable[Record] = ()) -> None:
-        self._turns: list[Turn] = []
-        self._summary: Record | None = None
-        self._messages = 0
-        self._facts: list[Record] = []
-        for record in records:
-            self.add(record)
-
-    def add(self, record: Record) -> None:
-        turns = self._turns
-        if record.kind == "message":
-            if record.text.strip():
-                self._messages += 1
-                key = record.key or f"{record.session}:{record.line or -self._messages}"
-                jobs = "earlier" if turns and turns[-1].background else ""
-                turns.append(Turn(record._replace(key=key, text=mask(record.text.strip())), self._summary, jobs))
-                self._summary = None
-        elif record.kind == "summary":
-            if not turns:
-                self._summary = record._replace(text=mask(record.text), key=record.key or f"{record.session}:summary")
-        elif record.kind in MARKS:
-            if turns and record.kind == "resume" and record.via == "seen":
-                turns[-1].resumed = record.thread
-            if record.thread or turns:
-                self._facts.append(record._replace(thread=record.thread or short_id(turns[-1].message.key)))
-        else:
-            if self._summary:  # The agent carried on by itself after a compaction.
-                turns.append(Turn(self._summary._replace(text="continue"), self._summary))
-                self._summary = None
-            if turns:
-                answered = (turn for turn in reversed(turns) if turn.message.line == record.reply_to)
-                (next(answered, turns[-1]) if record.reply_to else turns[-1]).add(record)
-            if record.kind == "commit":
-                held = record.files or (turns[-1].edited if turns else ())
-                self._facts.append(record._replace(files=tuple(map(mask_name, held)), text=mask(record.text)))
-
-    def facts(self) -> list[Record]:
-        """The commits and marks, which can bear on other sessions' threads."""
-        return list(self._facts)
-
-    def threads(self) -> list[Thread]:
-        drafts: list[_Draft] = []  # The one last spoken in comes last.
-        for turn in self._turns:
-            _place(turn, Wording(turn.message.text), drafts, turn is self._turns[-1])
-        # What was asked mid-turn and what was under way then end together.
-        shared: dict[Turn, Turn] = {}
-        for turn, following in zip(reversed(self._turns[:-1]), reversed(self._turns), strict=False):
-            if following.message.via == "queued" and turn.last in (*_MID_TURN, "message"):
-                shared[turn] = shared.get(following, following)
-        return [draft.finish(shared, self._turns[-1]) for draft in drafts]
+_REPLY_CHARS = 300
+_MOST_TERMS = 40
 
 
-class _Draft:
-    """A thread while its turns are being gathered."""
+def weave(
+    session: Session, rulings: Rulings, classifier: Classifier | None = None, *, turns: int | None = None
+) -> tuple[list[Thread], list[Record]]:
+    """The session's threads, and the facts that can bear on others. `turns` stops after so many."""
+    worded = list(map(Worded, session.turns()[:turns]))
+    if not worded:
+        return [], list(session.facts)
+    loom = _Loom(worded, classifier or shipped(), rulings)
+    threads = loom.threads(session.title)
+    facts = list(session.facts)
+    for turn in (this.turn for this in worded):
+        if verdict := rulings.on(turn):
+            threads += [_put_off(turn, verdict)] if verdict.later else []
+            done = Record("done", time=_end(turn).time, via="turn")
+            facts += (done._replace(thread=id_) for id_ in verdict.closes)
+            facts += (done._replace(kind="drop", thread=id_) for id_ in verdict.drops)
+    return threads, facts
 
-    __slots__ = ("changed", "doubtful", "leans", "roles", "signal", "task", "terms", "turns", "wants")
 
-    def __init__(self, said: Wording, leans: str = "", doubtful: bool = False) -> None:
-        self.turns: list[Turn] = []
-        self.roles: list[str] = []
-        self.terms = " ".join(said.terms[:24])
-        self.task = said.task
-        self.leans = leans
-        self.doubtful = doubtful
-        self.changed = False
-        self.wants = ""
-        self.signal = ""
-        """What the next thread's ask said of this one in passing."""
+class _Loom:
+    def __init__(self, turns: list[Worded], classifier: Classifier, rulings: Rulings) -> None:
+        self.turns, self.classifier, self.rulings = turns, classifier, rulings
+        self.drafts = place(turns, classifier, rulings)
+        self.places = {this.turn: at for at, this in enumerate(turns)}
+        self.owners = {this.turn.message.line: draft for draft in self.drafts for this in draft.turns}
+        self.strays: dict[Draft, list[Turn]] = {}
+        """The reports on each thread's jobs that came while the person was on another."""
+        for this in turns:
+            for report in this.turn.reports:
+                if (owner := self._owner_of(report)) and owner is not self.owners.get(this.turn.message.line):
+                    self.strays.setdefault(owner, []).append(report)
 
-    def add(self, turn: Turn, said: Wording) -> None:
-        role = said.signal or ("leaves" if said.chore and cues.LEAVES.occur(said.words) else "question" * said.question)
-        before = self.turns[-1] if self.turns else None
-        if role == "yes" and before and before.last == "reply" and not closing_question(before.reply):
-            role = "thanks"  # Nothing was offered, so it only acknowledges.
-        self.turns.append(turn)
-        self.roles.append(role)
-        self.changed = self.changed or bool(turn.edited or turn.commit)
-        self.signal = ""
-        if not said.signal and not said.chore:
-            self.wants = said.wants or self.wants
+    def threads(self, title: str) -> list[Thread]:
+        """An open thread that may be a follow-up stays under the ask before it, where both can be seen."""
+        drafts, bar = self.drafts, self.classifier.bars["begins, while open"]
+        threads = [self._thread(draft, title) for draft in drafts]
+        while len(drafts) > 1 and threads[-1].unfinished and not threads[-2].unfinished and not drafts[-2].signal:
+            last, before = drafts[-1], drafts[-2]
+            if last.odds is None or last.odds > bar or threads[-1].ending == "park" or threads[-2].ending == "drop":
+                break
+            before.turns += last.turns
+            before.signals += drafts.pop().signals
+            self.owners.update((this.turn.message.line, before) for this in last.turns)
+            threads[-2:] = [self._thread(before, title)]
+        return threads
 
-    def finish(self, shared: dict[Turn, Turn], final: Turn) -> Thread:
-        """`final` is the session's last turn. If it is another thread's, the person moved on from this one."""
-        first, last = self.turns[0], self.turns[-1]
-        ending, evidence, spoke = Ending("unanswered"), [], first.message.time
-        files: dict[str, None] = {}
-        unsaved: dict[str, None] = {}
-        for turn, role in zip(self.turns, self.roles, strict=True):
-            begun = self.task or bool(files)
-            ends_with = shared.get(turn, turn)
-            # To type something mid-turn is not to move on from the jobs that are still running.
-            waits = ends_with is final and bool(turn.background and final.background)
-            ending = self._after(ending, ends_with, role, begun, final is not last and turn is last and not waits)
-            evidence.append(note_of(ending.name, _shown(ending.detail)))
-            files.update(edited := dict.fromkeys(map(mask_name, turn.edited)))
-            unsaved = {} if turn.commit else unsaved | edited
-            spoke = spoke if role == "thanks" and not turn.worked else turn.message.time
-        if self.signal:
-            ending = Ending(self.signal)
+    def _thread(self, draft: Draft, session_title: str) -> Thread:
+        first, last = draft.turns[0].turn, draft.turns[-1].turn
+        work = _Work(first)
+        for this, signal in zip(draft.turns, draft.signals, strict=True):
+            ending, spoke_last = self._after(work, this, signal, draft)
+            work.add(this, signal, ending, spoke_last, self.rulings.on(this.turn))
+        ending = Ending(draft.signal) if draft.signal else work.ending or Ending("unanswered")
 
-        messages = [(short_id(turn.message.key), turn.message.line, turn.message.text) for turn in self.turns]
-        ask, leans, origin = first.message, self.leans, first.message.into
+        messages = [(this.turn.id, this.turn.message.line, this.turn.message.text) for this in draft.turns]
+        ask, leans, origin = first.message, draft.leans, draft.origin
         if summary := first.summary if leans in ("resume", "chore") else None:
             messages[0], leans = (*messages[0][:2], summary.text), "summary"
-        resumed = next((turn.resumed for turn in self.turns if turn.resumed), "")
-        if resumed and (files or last.commit):
+        resumed = next((this.turn.resumed for this in draft.turns if this.turn.resumed), "")
+        if resumed and (work.files or last.commit):
             leans, origin = "claim", resumed
+        opens_session = draft is self.owners[min(self.owners)] if session_title else False
         return Thread(
             key=ask.key,
             messages=tuple(messages),
+            title=work.title or _better_title(messages, session_title * opens_session, first),
+            left=work.left,
             session=ask.session,
             agent=ask.agent,
             cwd=last.message.cwd,
             branch=mask_name(last.message.branch),
             started=ask.time,
-            spoke=spoke,
-            time=last.time,
+            spoke=work.spoke,
+            time=work.time,
             ending=ending.name,
             detail=_shown(ending.detail),
-            evidence=tuple(evidence),
-            reply=" ".join(mask(last.reply)[-300:].split()),
-            worked=any(turn.worked for turn in self.turns),
-            files=tuple(files),
-            unsaved=tuple(unsaved),
-            commits=tuple(sha for turn in self.turns for sha in turn.hashes),
-            claim=last.claim,
+            basis=ending.basis,
+            evidence=tuple(work.evidence),
+            reply=end_of(mask(work.reply), _REPLY_CHARS),
+            worked=any(this.turn.worked for this in draft.turns),
+            files=tuple(work.files),
+            unsaved=tuple(work.unsaved),
+            commits=tuple(work.commits),
+            claim=work.claim,
             leans=leans,
             origin=origin,
-            terms=self.terms,
+            terms=b" ".join(sorted(draft.terms)[:_MOST_TERMS]).decode(),
             borrowed=bool(summary),
-            doubts=("identity",) * self.doubtful + ("status",) * ending.doubtful,
+            split=draft.odds is not None,
             last_session=ask.session,
             last_agent=ask.agent,
         )
 
-    def _after(self, before: Ending, turn: Turn, role: str, begun: bool, moved_on: bool) -> Ending:
-        """How the thread stands after one more turn."""
-        if role == "park":
-            return Ending("park")
-        if not turn.worked:  # Work after "done" or "skip it" shows that it was a cue to carry on.
-            if role in ("done", "drop"):
-                return Ending(role)
-            if role == "defer" and before.name not in CLOSED:
-                return Ending("park")
-            if role in ("thanks", "defer"):
-                return before
-        ending = ending_of(turn, wants=self.wants, moved_on=moved_on)
-        # An answer to a side question, or a change of branch, does not finish work that was cut off.
-        aside = role == "leaves" or (role == "question" and not turn.worked)
-        undone = before.name in _STICKY and aside and (begun or before.name != "interrupt")
-        if ending.name == "answered" and (undone or (before.name.startswith("plan") and not turn.worked)):
-            return before._replace(doubtful=True)
-        return ending
+    def _after(self, work: "_Work", this: Worded, signal: str, draft: Draft) -> tuple[Ending, list[Turn]]:
+        """How the thread stands after one more message, and the turns that brought it there."""
+        turn, before = this.turn, work.ending
+        verdict, end = self.rulings.current(turn), turn.ends_with or turn
+        reports = [report for report in end.reports if self._owner_of(report) in (None, draft)]
+        if signal == "park" or (signal == "drop" and not turn.worked):
+            return Ending(signal), [turn]
+        if verdict:
+            ending = endings.judged(end, verdict, before)
+            only_talk = not (turn.worked or reports or signal == "done")
+            # Talk does not finish edits that were cut off, whatever it tells a judge to say.
+            if before and before.cut_off and work.unsaved and only_talk and ending.name == "answered":
+                return before, [turn]
+            return ending, [turn, *([] if ending.cut_off else reports)]
+        if not turn.worked and (said := _said(signal, work)):  # Work after "done" shows that it was a cue to go on.
+            return said, [turn]
+
+        is_last = this is draft.turns[-1]
+        moved_on = is_last and draft is not self.drafts[-1] and not (turn.ends_with and end.background)
+        reports += self.strays.get(draft, []) if is_last else []
+        at = self.places.get(end, self.places[turn])
+        earlier = self.turns[max(at - BEHIND, 0) : at]
+        worded = self.turns[at] if end in self.places else Worded(end)
+        ending, counted = endings.guessed(worded, earlier, self.classifier, moved_on and not reports), [turn]
+        for report in reports:
+            if endings.yields_to(ending, counted[-1], report):
+                later = endings.guessed(Worded(report), earlier, self.classifier, moved_on and report is reports[-1])
+                ending = ending if ending.closed and later.name == "answered" else later
+                counted.append(report)
+        return _still_open(work, this, ending) or ending, counted
+
+    def _owner_of(self, report: Turn) -> Draft | None:
+        return self.owners.get(report.message.reply_to) if report.message.reply_to else None
+
+
+class _Work:
+    """What a thread's turns so far add up to."""
+
+    def __init__(self, first: Turn) -> None:
+        self.ending: Ending | None = None
+        self.evidence: list[str] = []
+        self.files: dict[str, None] = {}
+        self.unsaved: dict[str, None] = {}
+        self.commits: list[str] = []
+        self.claim = first.claim
+        self.spoke = self.time = first.message.time
+        self.left = first.id
+        self.reply = self.title = ""
+        self.complaint = False
+        """The person said that it is still wrong, and nothing has been edited since."""
+
+    def add(self, this: Worded, signal: str, ending: Ending, turns: list[Turn], verdict: Verdict | None) -> None:
+        asked = this.turn
+        if self.ending and self.ending.closed and not signal:
+            self.left = asked.id
+        if verdict:
+            self.left, self.title = verdict.left or self.left, self.title or verdict.title
+        if asked.worked or signal not in ("thanks", "yes") or ending is not self.ending:
+            self.spoke = asked.message.time
+        self.complaint = self.complaint or says_still_wrong(this.said)
+        for turn in turns:
+            self.files.update(edited := dict.fromkeys(map(mask_name, turn.edited)))
+            self.unsaved = self.after_commit(turn) if turn.commit else self.unsaved | edited
+            self.commits += turn.hashes
+            self.claim, self.time, self.complaint = turn.claim, turn.time, self.complaint and not edited
+            if ending is not self.ending:
+                self.reply = turn.reply or ("" if self.ending and self.ending.closed else self.reply)
+        self.ending = ending
+        self.evidence.append(note_of(ending.name, _shown(ending.detail)))
+
+    def after_commit(self, turn: Turn) -> dict[str, None]:
+        """The earlier edits that a turn's commit left out. One that names no files holds them all."""
+        held = set(map(mask_name, turn.commit.files)) if turn.commit else set()
+        return {file: None for file in self.unsaved if file not in held} if held else {}
+
+
+def _said(signal: str, work: _Work) -> Ending | None:
+    before = work.ending
+    if signal == "done":
+        return Ending("done")
+    if signal == "defer":
+        return before if before and before.closed else Ending("park")
+    acknowledges = signal == "thanks" or (signal == "yes" and before and before.closed and "?" not in work.reply[-300:])
+    return before if acknowledges else None
+
+
+def _still_open(work: _Work, this: Worded, ending: Ending) -> Ending | None:
+    """The ending that holds if a turn, though it ended well, was beside the work."""
+    turn, before = this.turn, work.ending
+    if not before or not ending.closed or turn.edited:
+        return None
+    if turn.commit:
+        held = set(map(mask_name, turn.commit.files))
+        left_out = bool(work.after_commit(turn)) or bool(held and work.files and held.isdisjoint(work.files))
+        if not before.closed and (left_out or (before.cut_off and bool(held) and not work.files)):
+            return before
+        if says_still_wrong(this.said) or (work.complaint and (left_out or not work.unsaved)):
+            return Ending("partial", "reported as still wrong, and nothing was changed since", "guess")
+        return None
+    aside = not turn.worked and (before.name.startswith("plan") or (b"?" in this.said and bool(work.unsaved)))
+    return before if before.cut_off and aside else None
+
+
+def _put_off(turn: Turn, verdict: Verdict) -> Thread:
+    """A thread for something that the person mentioned and left for later."""
+    ask, key = turn.message, f"{turn.message.key}:later"
+    return Thread(
+        key=key,
+        messages=((short_id(key), ask.line, verdict.later),),
+        session=ask.session,
+        agent=ask.agent,
+        cwd=ask.cwd,
+        branch=mask_name(ask.branch),
+        started=ask.time - 1e-3,
+        spoke=ask.time - 1e-3,
+        time=ask.time,
+        ending="park",
+        basis="verdict",
+        evidence=("put off in passing",),
+        last_session=ask.session,
+        last_agent=ask.agent,
+    )
+
+
+def _better_title(messages: list[tuple[str, int, str]], session_title: str, first: Turn) -> str:
+    """A title for an ask that makes a poor one: a bare command, a link, or more than fits."""
+    ask = messages[0][2]
+    bare = len(ask) < 200 and ask.startswith(("/", "[Image", "http", "$")) and len(ask.replace(" #", "").split()) == 1
+    if session_title and (bare or len(title_of(ask)) == TITLE_CHARS):
+        return one_line(session_title, TITLE_CHARS)
+    if not bare:
+        return ""
+    files = (basename(mask_name(file)) for file in (*first.edited, *first.read))  # noqa: PTH119
+    subjects = (*(text for _, _, text in messages[1:] if len(text) > 20), *files, mask(first.reply))
+    return one_line(f"{ask}: {title_of(subjects[0])}".rstrip(": "), TITLE_CHARS)
+
+
+def _end(turn: Turn) -> Turn:
+    return turn.reports[-1] if turn.reports else turn
 
 
 def _shown(detail: str) -> str:
     return one_line(mask(detail), 100) if detail else ""
-
-
-def _place(turn: Turn, said: Wording, drafts: list[_Draft], is_last: bool) -> None:
-    """Add a turn to the thread that it belongs to, which becomes the last."""
-    if draft := _known_owner(turn, said, drafts):
-        if said.named in ("done", "park", "drop"):
-            said.signal = said.named
-    elif drafts:
-        draft = _likely_owner(turn, said, drafts, is_last)
-    elif said.signal == "thanks" and not turn.worked:
-        return  # A greeting is no ask.
-    else:
-        draft = _Draft(said, _leaning(turn, said))
-    drafts[-_REACH:] = [*(other for other in drafts[-_REACH:] if other is not draft), draft]
-    draft.add(turn, said)
-
-
-def _likely_owner(turn: Turn, said: Wording, drafts: list[_Draft], is_last: bool) -> _Draft:
-    current = drafts[-1]
-    score = novelty(turn, said, current.turns, is_last)
-    handed_over = turn.message.via == "handoff"
-    # A "continue" that led nowhere, or a summary whose work is over, must not become the ask of what follows.
-    spent = not current.turns[0].worked or (current.turns[0].summary and current.turns[-1].last == "reply")
-    after_nothing = current.leans in ("resume", "chore") and len(said.terms) > 1 and spent
-    if (
-        handed_over
-        or after_nothing
-        or (said.lead in ("park", "drop") and said.task and not share(said.terms, current.terms))
-    ):
-        score = max(score, DOUBTFUL_BELOW)
-    if score <= 0:
-        return current
-    current.signal = said.lead or current.signal
-    leans = _leaning(turn, said) if handed_over or said.named else ""
-    return _restated(turn.message.text, drafts) or _Draft(said, leans, score < DOUBTFUL_BELOW)
-
-
-def _known_owner(turn: Turn, said: Wording, drafts: list[_Draft]) -> _Draft | None:
-    """The thread that a message belongs to beyond doubt."""
-    if not drafts:
-        return None
-    message, current, near = turn.message, drafts[-1], drafts[: -_REACH - 1 : -1]
-    if message.reply_to:
-        for draft in near:
-            if any(past.message.line == message.reply_to for past in draft.turns):
-                return draft
-    if message.via == "handoff":
-        return current if current.turns[-1].plan else None
-    if said.named and said.terms:
-        best = max(near, key=lambda draft: share(said.terms, draft.terms))
-        if share(said.terms, best.terms) >= (0.5 if said.named == "resume" else 0.66):
-            return best
-    if said.chore and not cues.LEAVES.occur(said.words):  # "commit this" means the edits, whatever was said since.
-        return next((draft for draft in near if draft.changed), current)
-    if said.signal or said.chore or message.via == "feedback" or (said.named and not said.terms):
-        return current
-    before = current.turns[-1]
-    if before.last != "reply" and repeats(message.text, before.message.text):
-        return current
-    return None
-
-
-def _restated(text: str, drafts: list[_Draft]) -> _Draft | None:
-    """An earlier thread that was cut off, and is now asked for again."""
-    cut_off = (draft for draft in drafts[: -_REACH - 1 : -1] if draft.turns[-1].last != "reply")
-    return next((draft for draft in cut_off if repeats(text, draft.turns[0].message.text)), None)
-
-
-def _leaning(turn: Turn, said: Wording) -> str:
-    if turn.message.via == "handoff":
-        return "handoff"
-    if said.signal in ("yes", "resume", "thanks") or (said.named == "resume" and not said.terms):
-        return "resume"
-    if said.named == "resume":
-        return "return"
-    return said.signal.replace("defer", "park") or said.named or ("chore" if said.chore else "opener")

@@ -10,7 +10,6 @@ from heedful.transcripts.commands import (
     list_objectives,
     mark,
     promote,
-    record_verdict,
     resume_command,
     search,
 )
@@ -27,7 +26,6 @@ __all__ = [
     "mark",
     "promote",
     "read_log",
-    "record_verdict",
     "resume_command",
     "search",
 ]

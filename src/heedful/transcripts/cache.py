@@ -65,7 +65,7 @@ def _code_stamp() -> tuple[str, int]:
 
 def _code_in(folder: os.PathLike[str]) -> Iterator[os.stat_result]:
     for entry in os.scandir(folder):
-        if entry.name.endswith(".py"):
+        if entry.name.endswith((".py", ".bin", ".json")):
             yield entry.stat()
         elif entry.is_dir() and entry.name != "__pycache__":
             yield from _code_in(entry)

@@ -8,21 +8,15 @@ from heedful.errors import HeedfulError
 from heedful.threads import Objective, Record, Status, Strand, mask
 from heedful.threads.text import one_line, printable
 from heedful.threads.thread import short_id
-from heedful.transcripts import journal, views
+from heedful.transcripts import journal, keeping, moves, views
 from heedful.transcripts.projects import Folder, project_at
+from heedful.transcripts.sources import claude_code_sessions
 from heedful.transcripts.window import EVERYTHING, STRETCH
 
 Action = Literal["done", "park", "drop", "resume", "merge"]
 
 MAX_TITLE_CHARS = 2_000
 _SHORTEST_ID = 3
-_VERDICTS: dict[Status, Action] = {
-    Status.COMPLETED: "done",
-    Status.DROPPED: "drop",
-    Status.PARKED: "park",
-    Status.PAUSED: "resume",
-    Status.ACTIVE: "resume",
-}
 _RESUME = {
     "claude-code": ["claude", "--resume"],
     "codex": ["codex", "resume"],
@@ -71,29 +65,16 @@ def mark(root: Folder, thread_id: str, action: Action, *, into: str = "", sessio
     target = get_thread(root, into) if into else thread
     if into and target.id == thread.id:
         raise HeedfulError(f"those are already one thread, {thread.id}")
-    copies = [_copy(thread)] if action in ("park", "resume") else []
+    copies = keeping.copies(thread) if action in ("park", "resume") else []
     if into and Status.PARKED in (thread.status, target.status):
-        copies = [_copy(target)]
+        copies = keeping.copies(target)
     entry = Record(action, time=_now(thread), session=session, thread=thread.id, into=target.id if into else "")
-    # A short window may hold only the thread's later sessions, which know it by their own messages.
-    later = thread.aliases[-1:] if thread.last_session != thread.session and action in ("done", "drop") else ()
-    journal.append(project_at(root), *copies, entry, *(entry._replace(thread=alias) for alias in later))
+    journal.append(project_at(root), *copies, entry._replace(others=thread.aliases))
     if action in ("done", "drop"):
         for objective in list_objectives(root):
             if objective.thread in (thread.id, *thread.aliases) and objective.status == "active":
                 journal.append(project_at(root), objective._replace(status="done" if action == "done" else "abandoned"))
     return get_thread(root, target.id)
-
-
-def record_verdict(root: Folder, thread: Strand, *, status: Status | None = None, into: Strand | None = None) -> None:
-    """Record a model's view: the thread's real status, the thread that it is part of, or else that it is right.
-
-    It counts only for what `thread.doubts` names, and never against a fact or the person's mark.
-    """
-    verdict = Record("confirm", time=_now(thread), thread=thread.id, via="model")
-    entries = [verdict._replace(kind=_VERDICTS[status])] if status else []
-    entries.append(verdict._replace(kind="merge", into=into.id) if into else verdict)
-    journal.append(project_at(root), *entries)
 
 
 def resume_command(thread: Strand) -> str:
@@ -109,7 +90,8 @@ def resume_command(thread: Strand) -> str:
 def list_objectives(root: Folder, problems: list[str] | None = None) -> list[Objective]:
     """All of the project's objectives, whatever their status. What could not be read is added to `problems`."""
     place, problems = project_at(root), [] if problems is None else problems
-    return views.objectives_of(place, problems, journal.read(place, problems)[1])
+    place, said = moves.followed(place, list(claude_code_sessions(place, [])), problems)
+    return views.objectives_of(place, problems, said.objectives)
 
 
 def add_objective(root: Folder, title: str) -> Objective:
@@ -125,7 +107,7 @@ def promote(root: Folder, thread_id: str) -> Objective:
     """Make a thread an objective. Its ask is copied to the journal, so it outlives its log."""
     thread = get_thread(root, thread_id)
     objective = Objective(thread.title, id=thread.id, thread=thread.id)
-    journal.append(project_at(root), _copy(thread), objective)
+    journal.append(project_at(root), *keeping.copies(thread), objective)
     return objective
 
 
@@ -140,21 +122,6 @@ def finish_objective(root: Folder, objective_id: str) -> Objective:
     marks = [Record("done", time=time.time(), thread=done.thread)] if done.thread else []
     journal.append(project_at(root), done, *marks)
     return done
-
-
-def _copy(thread: Strand) -> Record:
-    return Record(
-        "keep",
-        thread.full,
-        float(thread.time),
-        thread.session,
-        thread.line,
-        thread.files,
-        agent=thread.agent,
-        cwd=thread.cwd,
-        branch=thread.branch,
-        thread=thread.id,
-    )
 
 
 def _now(thread: Strand) -> float:

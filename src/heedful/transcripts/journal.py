@@ -1,65 +1,142 @@
-"""What people declare about a project: one JSON object a line, only ever appended to."""
+"""What people declare about a project, and what a judge decides: one JSON object a line, only ever appended to."""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+from zlib import crc32
 
 from heedful.errors import HeedfulError
 from heedful.home import home, private_folder
 from heedful.threads import Objective, Record, mask
+from heedful.threads.linking import marked_asks
 from heedful.threads.records import MARKS
+from heedful.threads.verdicts import STATES, Rulings, Verdict
 from heedful.transcripts.cache import private
 from heedful.transcripts.projects import Project
 from heedful.transcripts.rows import Damage, Row, Unreadable, refuse_utf_16, rows
 from heedful.transcripts.sources import problem
 
-VERSION = 1
+VERSION = 2
+"""Version 2 adds verdicts, moves, and two fields of marks. A row of version 1 means what it always did."""
 _FILE = "journal.jsonl"
 _STATUSES = ("active", "done", "abandoned")
+_VERDICT = f'{{"version": {VERSION}, "kind": "verdict", "id": "'.encode()
+_ID = slice(len(_VERDICT), len(_VERDICT) + 8)
+_LATEST_TIME = 1e11
+
+Entry = Record | Objective | Verdict
 
 
-def append(project: Project, *entries: Record | Objective) -> None:
-    added = [{"version": VERSION, "project": project.root, **_fields(entry)} for entry in entries]
-    text = "".join(f"{json.dumps(row)}\n" for row in added)
+class Verdicts(Mapping[str, Sequence[Verdict]]):
+    """There is a row for every turn, and a hook needs next to none of them. So each is parsed only when it is used."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, bytes] = {}
+
+    def add(self, line: bytes) -> None:
+        id_ = line[_ID].decode("latin-1")
+        self.rows[id_] = self.rows.get(id_, b"") + line
+
+    def __getitem__(self, id_: str) -> list[Verdict]:
+        found = []
+        for line in self.rows[id_].splitlines():
+            with suppress(ValueError, RecursionError):  # Then its turn is only judged again.
+                if (fields := _typed(json.loads(line), Verdict(""))) and fields["state"] in STATES:
+                    found.append(Verdict(**fields))
+        return found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+class Journal(NamedTuple):
+    marks: list[Record]
+    """In order."""
+    objectives: list[Objective]
+    """Each as it now stands."""
+    verdicts: Verdicts
+    asks: set[str]
+    former: list[str]
+    """The roots that the project moved from."""
+
+    @property
+    def rulings(self) -> Rulings:
+        return Rulings(self.verdicts, self.asks)
+
+    def stamp(self, ids: Sequence[str]) -> tuple[int, list[str]]:
+        """What changes when something is said about one of these messages."""
+        said = b"".join(filter(None, map(self.verdicts.rows.get, ids)))
+        return crc32(said), sorted(self.asks.intersection(ids))
+
+
+def empty() -> Journal:
+    return Journal([], [], Verdicts(), set(), [])
+
+
+def append(project: Project, *entries: Entry) -> None:
+    _write(project, b"".join(_line(project, _fields(entry)) for entry in entries))
+
+
+def take_over(project: Project, former: Project) -> None:
+    """Note that a project moved, and bring its journal along."""
+    path, moved = _path(former), _line(project, {"kind": "moved", "from": former.root})
+    try:
+        _write(project, moved + (path.read_bytes() if path.exists() else b""))
+        path.unlink(missing_ok=True)  # Or a new project in the old place would inherit it.
+    except OSError as error:
+        raise HeedfulError(f"cannot move {problem(path, error)}") from error
+
+
+def _line(project: Project, fields: Row) -> bytes:
+    return json.dumps({"version": VERSION, **fields, "project": project.root}).encode() + b"\n"
+
+
+def _write(project: Project, text: bytes) -> None:
     try:
         with open(private_folder("projects", project.key) / _FILE, "a+b", buffering=0, opener=private) as file:
             if file.seek(0, os.SEEK_END):
                 file.seek(0)
                 refuse_utf_16(file.read(2))
                 file.seek(-1, os.SEEK_END)
-                text = text if file.read(1) == b"\n" else f"\n{text}"  # A crash left half a line.
+                text = text if file.read(1) == b"\n" else b"\n" + text  # A crash left half a line.
             # One write, so that two processes cannot interleave.
-            if file.write(text.encode()) != len(text):
+            if file.write(text) != len(text):
                 raise OSError("the disk is full")
             os.fsync(file.fileno())
     except (OSError, Unreadable) as error:
         raise HeedfulError(f"cannot write {problem(_path(project), error)}") from error
 
 
-def read(project: Project, problems: list[str]) -> tuple[list[Record], list[Objective]]:
-    """The marks in order, and each objective as it now stands."""
-    path, damage = _path(project), Damage()
-    marks, objectives = [], {}
-    for number, row in _rows(path, damage, problems):
+def read(project: Project, problems: list[str]) -> Journal:
+    path, damage, found = _path(project), Damage(), empty()
+    objectives = {}
+    for number, row in _rows(path, damage, problems, found.verdicts):
         if isinstance(version := row.get("version"), int) and version > VERSION:
             damage.add(number, "was written by a newer heedful, so upgrade to read it")
-            continue
-        entry = _entry(row) if version == VERSION else None
-        if isinstance(entry, Objective):
-            objectives[entry.id] = entry
-        elif entry:
-            marks.append(entry)
-        else:
+        elif row.get("kind") == "moved" and isinstance(row.get("from"), str):
+            found.former.append(row["from"])
+        elif not (entry := _entry(row) if version in (1, VERSION) else None):
             damage.add(number, "is not a journal entry")
+        elif isinstance(entry, Verdict):
+            found.verdicts.add(_line(project, _fields(entry)))
+        elif isinstance(entry, Objective):
+            objectives[entry.id] = entry
+        else:
+            found.marks.append(entry)
     if damage.count:
         problems.append(damage.problem(path))
-    return marks, list(objectives.values())
+    return found._replace(objectives=list(objectives.values()), asks=marked_asks(found.marks))
 
 
 def roots() -> set[str]:
     """The projects that have a journal."""
-    firsts = (next(_rows(path, Damage(), []), (0, {}))[1] for path in home().glob(f"projects/*/{_FILE}"))
+    firsts = (next(_rows(path, Damage(), [], None), (0, {}))[1] for path in home().glob(f"projects/*/{_FILE}"))
     return {root for row in firsts if isinstance(root := row.get("project"), str)}
 
 
@@ -67,36 +144,43 @@ def _path(project: Project) -> Path:
     return home() / "projects" / project.key / _FILE
 
 
-def _rows(path: Path, damage: Damage, problems: list[str]) -> Iterator[tuple[int, Row]]:
+def _rows(path: Path, damage: Damage, problems: list[str], verdicts: Verdicts | None) -> Iterator[tuple[int, Row]]:
+    def set_aside(line: bytes) -> bool:
+        if verdicts is None or not (line.startswith(_VERDICT) and line.endswith(b"}\n")):
+            return False
+        verdicts.add(line)
+        return True
+
     try:
         with path.open("rb") as file:
-            yield from rows(file, damage)
+            yield from rows(file, damage, taken=set_aside)
     except (FileNotFoundError, NotADirectoryError):
         return
     except (OSError, Unreadable) as error:
         problems.append(problem(path, error))
 
 
-def _entry(row: Row) -> Record | Objective | None:
+def _entry(row: Row) -> Entry | None:
     kind = row.get("kind")
     if kind == "objective" and row.get("status") in _STATUSES and (fields := _typed(row, Objective(""))):
         return Objective(**fields)
+    if kind == "verdict" and (fields := _typed(row, Verdict(""))):
+        return Verdict(**fields)
     if isinstance(kind, str) and kind in MARKS and (fields := _typed(row, Record("keep"))):
         return Record(**fields)
     return None
 
 
-def _fields(entry: Record | Objective) -> Row:
+def _fields(entry: Entry) -> Row:
     if isinstance(entry, Objective):
         return {"kind": "objective", **entry._replace(title=mask(entry.title))._asdict()}
-    return {name: value for name, value in entry._asdict().items() if value}
+    return {"kind": "verdict"} | {name: value for name, value in entry._asdict().items() if value}
 
 
-def _typed(row: Row, blank: Record | Objective) -> Row | None:
+def _typed(row: Row, blank: Entry) -> Row | None:
     """The row's values for these fields, if each has the right type."""
     fields = {name: row.get(name, default) for name, default in blank._asdict().items()}
-    if isinstance(files := fields.get("files"), list):
-        fields["files"] = tuple(map(str, files))
-    if isinstance(time := fields.get("time"), int):
-        fields["time"] = float(time)
+    fields |= {name: tuple(map(str, value)) for name, value in fields.items() if isinstance(value, list)}
+    if isinstance(time := fields.get("time"), int | float):
+        fields["time"] = float(time) if 0 <= time < _LATEST_TIME else None  # Python's JSON takes NaN and Infinity.
     return fields if all(type(fields[name]) is type(value) for name, value in blank._asdict().items()) else None

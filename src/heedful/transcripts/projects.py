@@ -18,6 +18,8 @@ class Project(NamedTuple):
     root: str
     checkouts: tuple[str, ...]
     """The root, and each of its worktrees."""
+    former: tuple[str, ...] = ()
+    """Where the root was before it was renamed."""
 
     @property
     def key(self) -> str:
@@ -25,10 +27,14 @@ class Project(NamedTuple):
         name = "".join(c if c.isalnum() else "-" for c in os.path.basename(self.root)[:40])
         return f"{name}-{crc32(os.fsencode(os.path.normcase(self.root))):08x}"
 
+    def here(self, path: str) -> str:
+        """Where a path from before a renaming is now."""
+        return next((self.root + path[len(root) :] for root in self.former if inside(path, root)), path)
+
     def holds(self, cwd: str) -> bool:
         if not os.path.isabs(cwd) or is_a_minds(cwd):
             return False
-        cwd = os.path.realpath(cwd)
+        cwd = os.path.realpath(self.here(cwd))
         if checkout := checkout_of(cwd):
             return _main_checkout(checkout) == self.root
         return cwd == self.root if _too_wide(self.root) else any(inside(cwd, known) for known in self.checkouts)

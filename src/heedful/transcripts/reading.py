@@ -9,33 +9,37 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from heedful.threads import BURST_PER_SESSION, Record
-from heedful.threads.thread import Thread
-from heedful.threads.weaving import Session
+from heedful.threads import BURST_PER_SESSION
+from heedful.threads.facts import Session
+from heedful.threads.weaving import weave
+from heedful.transcripts.journal import Journal
 from heedful.transcripts.readers.log import Log, Rows
 from heedful.transcripts.rows import Damage, Row, Unreadable, loosely, rows, skip_line
-from heedful.transcripts.sources import Source, open_log
+from heedful.transcripts.sources import Reading, Source, open_log
 
 
-class Reading(NamedTuple):
-    threads: list[Thread]
-    facts: list[Record]
-    cut: bool
-    """Whether the beginning was left unread."""
+class Opened(NamedTuple):
+    session: Session
     problem: str
-    """Names the rows that were passed over, if there were any."""
+    provider: str
+    model: str
 
 
-def read_session(source: Source, tail_bytes: int | None = None, *, numbered: bool = True) -> Reading:
+def read_session(source: Source, said: Journal, tail_bytes: int | None = None, *, numbered: bool = True) -> Reading:
     seekable = source.agent in ("claude-code", "codex", "memcode") and not source.path.endswith(".zst")
     while seekable and tail_bytes and source.size > tail_bytes:
         log = _read(source, source.size - tail_bytes, numbered)
-        session = Session(log.records)
+        problem = log.damage.problem(source.path, numbered=numbered)
+        reading = _woven(Opened(Session(log.records), problem, log.provider, log.model), said)
         # The first thread of a tail may have lost its ask. The later ones were seen to begin.
-        threads = sorted(session.threads(), key=lambda thread: thread.started)
+        threads = sorted(reading.threads, key=lambda thread: thread.started)
         if len(threads) > 1 and log.seen >= BURST_PER_SESSION and threads[0].spoke < threads[1].started:
-            return Reading(threads[1:], session.facts(), True, log.damage.problem(source.path, numbered=numbered))
+            return reading._replace(threads=threads[1:], cut=True)
         tail_bytes *= 8
+    return _woven(open_session(source), said)
+
+
+def open_session(source: Source) -> Opened:
     log = _read(source, 0, True)
     problem = log.damage.problem(source.path)
     if not log.spoken and not problem:
@@ -43,9 +47,20 @@ def read_session(source: Source, tail_bytes: int | None = None, *, numbered: boo
             raise Unreadable("it holds an agent's work, but no prompt in a form that heedful knows")
         if log.strange > log.known:
             raise Unreadable(f"its rows are not in a form that heedful knows for {source.agent}")
-    session = Session(log.records)
-    del log  # With a long log, its records are much of the memory in use.
-    return Reading(session.threads(), session.facts(), False, problem)
+    return Opened(Session(log.records), problem, log.provider, log.model)
+
+
+def _woven(opened: Opened, said: Journal) -> Reading:
+    turns, rulings = opened.session.turns(), said.rulings
+    return Reading(
+        *weave(opened.session, rulings),
+        ids=[turn.id for turn in turns],
+        unjudged=not all(map(rulings.current, turns)),
+        time=turns[-1].time if turns else 0.0,
+        problem=opened.problem,
+        provider=opened.provider,
+        model=opened.model,
+    )
 
 
 def _read(source: Source, start: int, numbered: bool) -> Log:

@@ -43,13 +43,20 @@ class Damage:
         return f"{place}: a row {self._reason}; it was passed over{others}"
 
 
-def rows(file: BufferedReader, damage: Damage, first: int = 1) -> Iterator[tuple[int, Row]]:
-    """Each JSON object in the file, with its line. A last line may be half written, and that is no damage."""
+def rows(
+    file: BufferedReader, damage: Damage, first: int = 1, taken: Callable[[bytes], bool] | None = None
+) -> Iterator[tuple[int, Row]]:
+    """Each JSON object in the file, with its line. A last line may be half written, and that is no damage.
+
+    A line that is `taken` is not parsed.
+    """
     global _bytes_parsed
     if first == 1:
         refuse_utf_16(file.peek(2))
     decode = _decoder()
     for number, line in enumerate(iter(partial(file.readline, MAX_ROW_BYTES), b""), first):
+        if taken and taken(line):
+            continue
         if decode is json.loads:
             _bytes_parsed += len(line)
             decode = _decoder()

@@ -1,7 +1,7 @@
 """Where each agent keeps its sessions, and the little that must be read to tell whose they are."""
 
 # Paths are strings here: with thousands of logs, pathlib would cost more than the rest of a start.
-# ruff: noqa: PTH111, PTH116, PTH118, PTH123
+# ruff: noqa: PTH111, PTH113, PTH116, PTH118, PTH123
 import json
 import os
 import re
@@ -12,12 +12,16 @@ from datetime import UTC, datetime
 from io import BufferedReader
 from typing import Any, NamedTuple
 
+from heedful.threads import Record
+from heedful.threads.thread import Thread
 from heedful.transcripts.projects import Project, inside
 from heedful.transcripts.rows import Unreadable, refuse_utf_16
 
 VERBATIM = "\\\\?\\"
 """On Windows, Codex writes some paths with this before the drive."""
 _FOLDER_NAME_CHARS = 200
+_SUBAGENT = (b'"source":{"subagent"', b'"source":{"internal"')
+_HEADLESS = (b'"entrypoint":"sdk-', b'"source":"exec"', b'"source":"mcp"', b'"originator":"codex_exec"')
 _PEEK_BYTES = (4096, 1 << 16, 1 << 20, 1 << 25)
 
 
@@ -31,9 +35,28 @@ class Source(NamedTuple):
     """Known if the place of the log tells. For Claude Code, only a guess that the rows outrank."""
 
 
+class Reading(NamedTuple):
+    """What one session's log comes to."""
+
+    threads: list[Thread]
+    facts: list[Record]
+    ids: list[str]
+    """Of its messages."""
+    unjudged: bool
+    time: float
+    problem: str
+    """Names the rows that were passed over, if there were any."""
+    provider: str
+    model: str
+    cut: bool = False
+    """Whether the beginning was left unread."""
+
+
 def find(project: Project | None, problems: list[str]) -> list[Source]:
     """Every session in the agents' own folders that may be the project's, or with no project, all of them."""
-    return [source for finder in (_claude_code, _codex, _gemini, _opencode) for source in finder(project, problems)]
+    return [
+        source for finder in (claude_code_sessions, _codex, _gemini, _opencode) for source in finder(project, problems)
+    ]
 
 
 def claude_home() -> str:
@@ -74,8 +97,8 @@ def _source(agent: str, entry: os.DirEntry[str], session: str, cwd: str = "") ->
     return Source(agent, entry.path, session, stat.st_mtime, stat.st_size, cwd)
 
 
-def _claude_code(project: Project | None, problems: list[str]) -> Iterator[Source]:
-    checkouts = {_claude_name(checkout): checkout for checkout in project.checkouts} if project else {"": ""}
+def claude_code_sessions(project: Project | None, problems: list[str]) -> Iterator[Source]:
+    checkouts = {claude_name(path): path for path in (*project.former, *project.checkouts)} if project else {"": ""}
     chosen = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
     for folder in _entries(os.path.join(claude_home(), "projects"), problems):
         name = folder.name.lower()  # On Windows, a drive's letter comes in either case.
@@ -86,7 +109,7 @@ def _claude_code(project: Project | None, problems: list[str]) -> Iterator[Sourc
                     yield _source("claude-code", entry, entry.name[:-6], checkouts.get(name, ""))
 
 
-def _claude_name(folder: str) -> str:
+def claude_name(folder: str) -> str:
     units = unicodedata.normalize("NFC", folder)
     name = "".join(c if c.isascii() and c.isalnum() else "--" if c > "\uffff" else "-" for c in units)
     return name[:_FOLDER_NAME_CHARS].lower()
@@ -118,7 +141,12 @@ def codex_rollouts(problems: list[str]) -> Iterator[os.DirEntry[str]]:
 
 
 def _gemini(project: Project | None, problems: list[str]) -> Iterator[Source]:
-    base = gemini_home()
+    # Under the macOS sandbox, it may write only in the cache.
+    for base in (gemini_home(), os.path.join(_folder("GEMINI_CLI_HOME", "~"), ".cache", ".gemini")):
+        yield from _gemini_in(base, project, problems)
+
+
+def _gemini_in(base: str, project: Project | None, problems: list[str]) -> Iterator[Source]:
     if not (folders := _entries(os.path.join(base, "tmp"), problems)):
         return
     roots = {}
@@ -130,11 +158,12 @@ def _gemini(project: Project | None, problems: list[str]) -> Iterator[Source]:
         from hashlib import sha256
 
         roots |= {sha256(os.fsencode(checkout)).hexdigest(): checkout for checkout in project.checkouts}
+    places = (*project.checkouts, *project.former) if project else ()
     for folder in folders:
         root = roots.get(folder.name, "")
         with suppress(OSError):
             root = root or _text(os.path.join(folder.path, ".project_root")).strip()
-        if root and (not project or any(inside(os.path.realpath(root), known) for known in project.checkouts)):
+        if root and (not project or any(inside(os.path.realpath(root), known) for known in places)):
             chats = {entry.name: entry for entry in _entries(os.path.join(folder.path, "chats"), problems)}
             for name, entry in chats.items():
                 if name.endswith(".jsonl") or (name.endswith(".json") and f"{name}l" not in chats):
@@ -142,14 +171,16 @@ def _gemini(project: Project | None, problems: list[str]) -> Iterator[Source]:
 
 
 def _opencode(project: Project | None, problems: list[str]) -> Iterator[Source]:
-    for entry in _entries(os.path.join(_folder("XDG_DATA_HOME", "~/.local/share"), "opencode"), problems):
-        if entry.name.startswith("opencode") and entry.name.endswith(".db"):
-            from heedful.transcripts.databases import opencode_sessions
+    folder = os.path.join(_folder("XDG_DATA_HOME", "~/.local/share"), "opencode")
+    paths = [e.path for e in _entries(folder, problems) if e.name.startswith("opencode") and e.name.endswith(".db")]
+    chosen = os.path.join(folder, os.environ.get("OPENCODE_DB", ""))
+    for path in dict.fromkeys(map(os.path.realpath, paths + [chosen] * os.path.isfile(chosen))):
+        from heedful.transcripts.databases import opencode_sessions
 
-            try:
-                yield from opencode_sessions(entry.path)
-            except Unreadable as error:
-                problems.append(problem(entry.path, error))
+        try:
+            yield from opencode_sessions(path)
+        except Unreadable as error:
+            problems.append(problem(path, error))
 
 
 def find_inside(project: Project, problems: list[str]) -> Iterator[Source]:
@@ -189,26 +220,31 @@ def problem(path: object, error: Exception) -> str:
     return f"{path}: {getattr(error, 'strerror', None) or error}"
 
 
-def peek_cwd(source: Source) -> str:
-    """The folder that a session ran in. A subagent's session has none, since no person spoke in it."""
+def peek(source: Source) -> tuple[str, bool]:
+    """The folder that a session ran in, and whether it ran headless, as those do that a program starts.
+
+    A subagent's session has no folder, since no person spoke in it.
+    """
     if source.agent not in ("claude-code", "codex"):
-        return source.cwd
+        return source.cwd, False
     with open_log(source.path) if source.path.endswith(".zst") else open(source.path, "rb", buffering=0) as file:
         start = b""
         for size in _PEEK_BYTES:
             start += (more := file.read(size))
             if found := re.search(rb'"cwd": ?("(?:[^"\\\n]|\\.)*")', start):
-                header = start.partition(b"\n")[0]
-                if source.agent == "codex" and re.search(rb'"source": ?\{ ?"(subagent|internal)"', header):
-                    return ""
+                start += file.read(size) if start.find(b"\n", found.end()) < 0 else b""
+                row = start[start.rfind(b"\n", 0, found.start()) + 1 :].partition(b"\n")[0].replace(b'": ', b'":')
+                if source.agent == "codex" and any(map(row.__contains__, _SUBAGENT)):
+                    return "", False
                 with suppress(ValueError):
-                    return str(json.loads(found[1])).replace("\0", "").removeprefix(VERBATIM)
+                    cwd = str(json.loads(found[1])).replace("\0", "").removeprefix(VERBATIM)
+                    return cwd, any(map(row.__contains__, _HEADLESS))
             if not more:
                 break
     refuse_utf_16(start)
     if source.agent == "codex" and b"\n" in start:
         raise Unreadable("no row says which folder it ran in")
-    return source.cwd
+    return source.cwd, False
 
 
 def peek_time(source: Source) -> float:

@@ -2,23 +2,25 @@
 
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from heedful.errors import HeedfulError
 from heedful.threads import Objective, Record, State, mask, printable
 from heedful.threads.linking import link
 from heedful.threads.reducer import CAP, project
 from heedful.threads.thread import Thread
-from heedful.transcripts import git, journal
+from heedful.transcripts import git, journal, keeping, moves
 from heedful.transcripts.projects import Folder, Project, is_a_minds, project_at
 from heedful.transcripts.rows import Unreadable
 from heedful.transcripts.running import running_sessions
-from heedful.transcripts.sources import Source, find, find_inside, peek_cwd, problem, read_errors
+from heedful.transcripts.sources import Reading, Source, find, find_inside, peek, problem, read_errors
 from heedful.transcripts.window import BURST, EVERYTHING, STRETCH, Scope, Window
 
 LIST_CAP = 20
 """How many threads of each status a list holds, unless everything is asked for."""
+FADE_S = 14 * 86_400
+"""A thread that nobody has touched or marked for this long leaves the default views."""
 
 
 def from_log(
@@ -63,21 +65,25 @@ def list_threads(
 
 
 def uncapped(root: Folder, scope: Scope) -> State:
-    return _state(project_at(root), scope, None, None)
+    """Every thread that the scope reads, faded or not."""
+    return _state(project_at(root), scope, None, None, whole=True)
 
 
 def everywhere(*, everything: bool = False, now: float | None = None) -> tuple[dict[str, State], list[str]]:
     """The state of each project by its root, the most recent first; and the logs whose project could not be told."""
     problems: list[str] = []
     by_cwd: dict[str, list[Source]] = {root: [] for root in journal.roots()}
+    places = [Project(root, (), tuple(journal.read(Project(root, ()), []).former)) for root in by_cwd]
     for source in find(None, problems):
         try:
-            by_cwd.setdefault(peek_cwd(source), []).append(source)
+            by_cwd.setdefault(peek(source)[0], []).append(source)
         except read_errors(source.path) as error:
             problems.append(problem(source.path, error))
     by_root: dict[str, list[Source]] = {}
     for cwd, sources in by_cwd.items():
         if Path(cwd).is_absolute() and not is_a_minds(cwd):
+            for place in () if Path(cwd).exists() else places:
+                cwd = place.here(cwd)
             by_root.setdefault(project_at(cwd).root, []).extend(sources)
     scope, cap = (EVERYTHING, None) if everything else (STRETCH, LIST_CAP)
     states = {root: _state(project_at(root), scope, cap, now, found=found) for root, found in by_root.items()}
@@ -85,23 +91,32 @@ def everywhere(*, everything: bool = False, now: float | None = None) -> tuple[d
     return {root: states[root] for root in reversed(newest)}, problems
 
 
-def read_log(path: Folder, *, everything: bool = False) -> State:
-    """One file alone, from any agent and any project, with no journal and no git."""
-    from heedful.transcripts.reading import identify, read_session
-
-    tail_bytes = None if everything else STRETCH.tail_bytes
-    try:
-        readings = [read_session(source, tail_bytes) for source in identify(Path(path))]
-        threads = [thread for reading in readings for thread in reading.threads]
-        if any(map(is_a_minds, {thread.cwd for thread in threads})):
-            raise Unreadable("heedful's own bot ran this session, and those are never read")
-    except read_errors(str(path)) as error:
-        raise HeedfulError(printable(f"cannot read {problem(path, error)}")) from error
-    history = link(threads, (fact for reading in readings for fact in reading.facts))
+def read_log(path: Folder, *, everything: bool = False, judged: bool = False) -> State:
+    """One file alone, from any agent and any project, with no marks and no git. `judged` uses a judge's verdicts."""
+    readings = readings_of(Path(path), None if everything else STRETCH.tail_bytes, judged=judged)[1].values()
+    history = link((t for read in readings for t in read.threads), (fact for read in readings for fact in read.facts))
     return project(history, (), cap=None if everything else LIST_CAP)._replace(
         older=any(reading.cut for reading in readings),
         problems=tuple(printable(reading.problem) for reading in readings if reading.problem),
     )
+
+
+def readings_of(path: Path, tail_bytes: int | None, *, judged: bool) -> tuple[Project, dict[Source, Reading]]:
+    """The sessions in a file, and the project whose journal holds the verdicts on them."""
+    from heedful.transcripts.reading import identify, read_session
+
+    try:
+        sources = identify(path)
+        readings = {source: read_session(source, journal.empty(), tail_bytes) for source in sources}
+        folders = [thread.cwd for reading in readings.values() for thread in reading.threads]
+        if any(map(is_a_minds, set(folders))):
+            raise Unreadable("heedful's own bot ran this session, and those are never read")
+        place = project_at(next((cwd for cwd in folders if Path(cwd).is_absolute() and "\0" not in cwd), path.parent))
+        if judged and (said := journal.read(place, [])._replace(asks=set())).verdicts:
+            readings = {source: read_session(source, said, tail_bytes) for source in sources}
+    except read_errors(str(path)) as error:
+        raise HeedfulError(printable(f"cannot read {problem(path, error)}")) from error
+    return place, readings
 
 
 def objectives_of(place: Project, problems: list[str], declared: list[Objective]) -> list[Objective]:
@@ -118,6 +133,48 @@ def objectives_of(place: Project, problems: list[str], declared: list[Objective]
     return list((objectives | {objective.id: objective for objective in declared}).values())
 
 
+class Survey(NamedTuple):
+    place: Project
+    said: journal.Journal
+    window: Window
+    threads: list[Thread]
+    facts: list[Record]
+    """The journal's marks, and git's word."""
+
+
+def survey(
+    place: Project,
+    scope: Scope,
+    problems: list[str],
+    *,
+    excluded: str = "",
+    current: str = "",
+    found: list[Source] | None = None,
+    parallel: bool = False,
+    whole: bool = True,
+) -> Survey:
+    """Read a project's logs, journal and git. Unless `whole`, sessions past the window count only if they matter."""
+    sources = find(place, problems) if found is None else found
+    place, said = moves.followed(place, sources, problems)
+    sources = [*(find(place, []) if place.former and found is None else sources), *find_inside(place, problems)]
+    pinned = [source for source in sources if _is(source, current)] if current else []
+    if current or excluded:
+        sources = [source for source in sources if not _is(source, current) and not _is(source, excluded)]
+    window = Window(place, scope, said, problems)
+    if parallel:
+        window.read_ahead(sources)
+    window.fill(sources, pinned)
+
+    inside, beyond = list[Thread](), list[Thread]()
+    for source, reading in window.readings.items():
+        (beyond if source in window.beyond else inside).extend(reading.threads)
+    still_open = [thread for thread in beyond if thread.unfinished]
+    marks = [moves.record_here(mark, place) for mark in said.marks] if place.former else said.marks
+    facts = [*marks, *git.witness(place, inside + (beyond if whole else still_open), keeping.still_kept(marks))]
+    matter = whole or still_open or any(thread.leans == "claim" for thread in inside)
+    return Survey(place, said, window, inside + beyond if matter else inside, facts)
+
+
 def _state(
     place: Project,
     scope: Scope,
@@ -129,50 +186,57 @@ def _state(
     current: str = "",
     found: list[Source] | None = None,
     parallel: bool = False,
+    whole: bool = False,
 ) -> State:
     now = time.time() if now is None else now
     problems: list[str] = []
-    sources = [*(find(place, problems) if found is None else found), *find_inside(place, problems)]
-    pinned = [source for source in sources if _is(source, current)] if current else []
-    if current or excluded:
-        sources = [source for source in sources if not _is(source, current) and not _is(source, excluded)]
-    window = Window(place, scope, problems)
-    if parallel:
-        window.read_ahead(sources)
-    window.fill(sources, pinned)
-    marks, declared = journal.read(place, problems)
-    facts = [*window.facts, *marks, *git.witness(place, window.threads, _still_kept(marks))]
-    history, older = link(window.threads, facts), window.older
-    del window  # With a long history, its cache is most of the memory in use.
-    _close_kept(place, history, marks, now)
+    place, said, window, threads, facts = survey(
+        place, scope, problems, excluded=excluded, current=current, found=found, parallel=parallel, whole=whole
+    )
+    history = link(threads, [*(fact for reading in window.readings.values() for fact in reading.facts), *facts])
+    beyond, headless = _sessions(window, window.beyond), _sessions(window, window.headless)
+    older, unread = window.older, window.unread > now - FADE_S
+    del window, threads  # With a long history, its cache is most of the memory in use.
+    keeping.keep_up(place, history, said.marks, now)
+    hidden, faded = 0, 0
     if scope is not EVERYTHING:  # A thread that only the journal holds has its id as its key.
-        history = [thread for thread in history if thread.key != thread.id or thread.unfinished] if marks else history
+        history = [thread for thread in history if thread.key != thread.id or thread.unfinished]
+        if not whole:
+            kept = {copy.thread for copy in keeping.still_kept(said.marks)}
+            history, hidden, faded = _in_view(history, beyond, kept, current, now)
     running = running_sessions(history, now) - {current}
-    objectives = [*objectives, *objectives_of(place, problems, declared)]
-    state = project(history, objectives, cap=cap, running=running, current_session=current)
-    return state._replace(older=older, problems=tuple(map(printable, problems)))
+    objectives = [*objectives, *objectives_of(place, problems, said.objectives)]
+    state = project(history, objectives, cap=cap, running=running, scripted=headless, current_session=current)
+    problems = list(map(printable, problems))
+    return state._replace(older=older, problems=tuple(problems), beyond=hidden, faded=faded, unread=unread, now=now)
+
+
+def _sessions(window: Window, sources: set[Source]) -> set[str]:
+    return {thread.session for source in sources & window.readings.keys() for thread in window.readings[source].threads}
+
+
+def _in_view(
+    history: list[Thread], beyond: set[str], kept: set[str], current: str, now: float
+) -> tuple[list[Thread], int, int]:
+    """The threads to show, how many unfinished ones lie beyond the window, and how many have faded.
+
+    What the person parked or marked always shows. So does where they left off, however long ago, unless it is a guess.
+    """
+    shown, hidden, faded = [], 0, 0
+    left_off = max(history, key=lambda thread: thread.time).last_session if history else ""
+    for thread in history:
+        if not thread.unfinished:
+            shown += [thread] * (thread.last_session not in beyond)
+        elif thread.ending == "park" or thread.basis == "mark" or thread.id in kept or thread.last_session == current:
+            shown.append(thread)
+        elif now - FADE_S > thread.time > 1 and (thread.basis == "guess" or thread.last_session != left_off):
+            faded += 1
+        elif thread.last_session in beyond:
+            hidden += 1
+        else:
+            shown.append(thread)
+    return shown, hidden, faded
 
 
 def _is(source: Source, session: str) -> bool:
     return source.session == (session[:8] if source.agent == "gemini" else session)
-
-
-def _still_kept(marks: list[Record]) -> list[Record]:
-    """The copies of asks whose threads the journal has not seen closed."""
-    last = {mark.thread: mark.kind for mark in marks if mark.via != "model"}
-    return [mark for mark in marks if mark.kind == "keep" and last.get(mark.thread) not in ("done", "drop", "merge")]
-
-
-def _close_kept(place: Project, history: list[Thread], marks: list[Record], now: float) -> None:
-    """Note that a kept thread was finished. Its copy would otherwise come back once that proof left the window."""
-    if kept := {mark.thread for mark in _still_kept(marks)}:
-        closings = [
-            Record("drop" if thread.ending == "drop" else "done", time=now, thread=id_, via="seen")
-            for thread in history
-            if not thread.unfinished and not thread.ending.startswith("judged")
-            for id_, _, _ in thread.messages
-            if id_ in kept
-        ]
-        if closings:
-            with suppress(HeedfulError):
-                journal.append(place, *closings)

@@ -3,6 +3,8 @@
 A project can have thousands of logs, and Codex does not even file them by project. So logs wait in a heap under their
 file dates, which cost nothing to learn and are never too early. Only the one on top is peeked at, for its folder and
 its true last moment, and only those that are still on top afterwards are read.
+
+A window hides nothing silently. So some sessions beyond it are read as well, to count what is open there.
 """
 
 import heapq
@@ -10,18 +12,25 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 from heedful.threads import BURST_GAP, BURST_SESSIONS, Record
 from heedful.threads.thread import Thread
 from heedful.transcripts.cache import Cache
+from heedful.transcripts.journal import Journal
+from heedful.transcripts.moves import record_here, thread_here
 from heedful.transcripts.projects import Project
-from heedful.transcripts.sources import Source, peek_cwd, peek_time, problem, read_errors
+from heedful.transcripts.sources import Reading, Source, peek, peek_time, problem, read_errors
 
 WORTH_WORKERS_BYTES = 96 << 20
 _MOST_WORKERS = 8
-_Cached = tuple[list[tuple[Any, ...]], list[tuple[Any, ...]], bool, str]
+HEADLESS_SESSIONS = 20
+"""How many headless sessions are read beside a window's own. They take no place in it."""
+BEYOND_SESSIONS, BEYOND_BYTES = 25, 32 << 20
+"""How far past a window to look."""
+_Cached = tuple[Any, ...]
+"""The journal's stamp for a session, then its reading in plain tuples."""
 
 
 class Scope(NamedTuple):
@@ -40,14 +49,18 @@ EVERYTHING = Scope("everything", float("inf"), float("inf"), None)
 
 
 class Window:
-    """The threads and facts of the sessions that have been taken in."""
+    """The sessions that have been read, in the window and beyond it."""
 
-    def __init__(self, project: Project, scope: Scope, problems: list[str]) -> None:
-        self.threads: list[Thread] = []
-        self.facts: list[Record] = []
+    def __init__(self, project: Project, scope: Scope, said: Journal, problems: list[str]) -> None:
+        self.readings: dict[Source, Reading] = {}
+        self.beyond: set[Source] = set()
+        self.headless: set[Source] = set()
         self.older = False
+        self.unread = 0.0
+        """When the latest session that was not read ended."""
         self._project = project
         self._scope = scope
+        self._said = said
         self._problems = problems
         self._cache = Cache(f"{project.key}.{scope.name}")
         self._held: dict[str, bool] = {}
@@ -55,21 +68,38 @@ class Window:
     def fill(self, sources: list[Source], pinned: list[Source]) -> None:
         """Take the pinned sessions, then the latest however old, then others while the stretch of work lasts."""
         for source, _ in self._newest_first(pinned):
-            self._take(source)
-        taken, earliest = 0, float("inf")
-        for source, ended in self._newest_first(sources):
-            if taken and (taken >= self._scope.sessions or earliest - ended > self._scope.gap_s):
+            self._take(source, self._problems)
+        waiting, scope = self._newest_first(sources), self._scope
+        taken, headless, earliest = 0, 0, float("inf")
+        for source, ended in waiting:
+            if taken and (taken >= scope.sessions or earliest - ended > scope.gap_s):
                 self.older = True
+                self._look_beyond(chain([(source, ended)], waiting))
                 break
-            if threads := self._take(source):
+            if source in self.headless:
+                if (headless := headless + 1) <= HEADLESS_SESSIONS + scope.sessions:
+                    self._take(source, self._problems)
+                else:
+                    self.older, self.unread = True, self.unread or ended
+            elif threads := self._take(source, self._problems):
                 taken += 1
                 earliest = min(earliest, ended, *(thread.started for thread in threads if thread.started > 1))
         self._cache.save()
 
+    def _look_beyond(self, waiting: Iterator[tuple[Source, float]]) -> None:
+        room = BEYOND_BYTES
+        for source, ended in waiting:
+            if len(self.beyond) == BEYOND_SESSIONS or room <= 0:
+                self.unread = self.unread or ended
+                return
+            self._take(source, [])
+            self.beyond.add(source)
+            room -= 0 if source.agent == "opencode" else min(source.size, self._scope.tail_bytes or source.size)
+
     def read_ahead(self, sources: list[Source]) -> None:
         """Read a long history on every core, into the cache. What fails here is read again, and named, by `fill`."""
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        unread = [source for source in sources if not self._cache.get(*_entry(source)) and self._is_ours(source)]
+        unread = [source for source in sources if not self._cached(source) and self._is_ours(source)]
         workers = min(cores, _MOST_WORKERS, len(unread))
         if workers < 2 or sum(source.size for source in unread if source.agent != "opencode") < WORTH_WORKERS_BYTES:
             return
@@ -81,7 +111,8 @@ class Window:
             suppress(OSError, NotImplementedError, BrokenExecutor),
             ProcessPoolExecutor(workers, context, _prepare_worker) as pool,
         ):
-            results = pool.map(_try_read, unread, repeat(self._scope), chunksize=len(unread) // (16 * workers) + 1)
+            share = len(unread) // (16 * workers) + 1
+            results = pool.map(_try_read, unread, repeat(self._scope), repeat(self._said), chunksize=share)
             for source, known in zip(unread, results, strict=True):
                 if known:
                     self._cache.put(*_entry(source), known)
@@ -104,18 +135,20 @@ class Window:
     def _ended(self, source: Source) -> float | None:
         """When the session ended, if it is this project's."""
         try:
-            cwd, ended = self._peeked(source)
+            cwd, headless, ended = self._peeked(source)
         except read_errors(source.path) as error:
-            self._name(source, error)
+            self._problems.append(problem(source.path, error))
             return None
+        if headless:
+            self.headless.add(source)
         return (ended or source.modified or 1.0) if self._holds(cwd) else None
 
-    def _peeked(self, source: Source) -> tuple[str, float]:
+    def _peeked(self, source: Source) -> tuple[str, bool, float]:
         key, stamp = _entry(source)
-        known: tuple[str, float] | None = self._cache.get(f"?{key}", stamp)
+        known: tuple[str, bool, float] | None = self._cache.get(f"?{key}", stamp)
         if known is None:
-            cwd = peek_cwd(source)
-            known = cwd, self._holds(cwd) and peek_time(source)
+            cwd, headless = peek(source)
+            known = cwd, headless, self._holds(cwd) and peek_time(source)
             self._cache.put(f"?{key}", stamp, known)
         return known
 
@@ -124,24 +157,26 @@ class Window:
             self._held[cwd] = self._project.holds(cwd)
         return self._held[cwd]
 
-    def _take(self, source: Source) -> list[Thread]:
-        if not (known := self._cache.get(*_entry(source))):
+    def _cached(self, source: Source) -> _Cached | None:
+        known: _Cached | None = self._cache.get(*_entry(source))
+        return known if known and known[0] == self._said.stamp(known[3]) else None
+
+    def _take(self, source: Source, problems: list[str]) -> list[Thread]:
+        if not (known := self._cached(source)):
             try:
-                known = _read(source, self._scope)
+                known = _read(source, self._scope, self._said)
             except read_errors(source.path) as error:
-                self._name(source, error)
+                problems.append(problem(source.path, error))
                 return []
             self._cache.put(*_entry(source), known)
-        packed, facts, cut, damage = known
-        self.threads += (threads := list(map(Thread._make, packed)))
-        self.facts += map(Record._make, facts)
-        self.older |= cut
-        if damage:
-            self._problems.append(damage)
+        threads, facts = list(map(Thread._make, known[1])), list(map(Record._make, known[2]))
+        if self._project.former:
+            threads = [thread_here(thread, self._project) for thread in threads]
+            facts = [record_here(fact, self._project) for fact in facts]
+        reading = self.readings[source] = Reading(threads, facts, *known[3:])
+        self.older |= reading.cut
+        problems += filter(None, [reading.problem])
         return threads
-
-    def _name(self, source: Source, error: Exception) -> None:
-        self._problems.append(problem(source.path, error))
 
 
 def _entry(source: Source) -> tuple[str, tuple[float, int]]:
@@ -149,16 +184,16 @@ def _entry(source: Source) -> tuple[str, tuple[float, int]]:
     return source.path + source.session, (source.modified, source.size)
 
 
-def _read(source: Source, scope: Scope) -> _Cached:
+def _read(source: Source, scope: Scope, said: Journal) -> _Cached:
     from heedful.transcripts.reading import read_session
 
-    threads, facts, cut, damage = read_session(source, scope.tail_bytes, numbered=scope.numbered)
-    return list(map(tuple, threads)), list(map(tuple, facts)), cut, damage
+    reading = read_session(source, said, scope.tail_bytes, numbered=scope.numbered)
+    return said.stamp(reading.ids), list(map(tuple, reading.threads)), list(map(tuple, reading.facts)), *reading[2:]
 
 
-def _try_read(source: Source, scope: Scope) -> _Cached | None:
+def _try_read(source: Source, scope: Scope, said: Journal) -> _Cached | None:
     with suppress(*read_errors(source.path)):
-        return _read(source, scope)
+        return _read(source, scope, said)
     return None
 
 

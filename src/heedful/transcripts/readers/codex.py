@@ -19,14 +19,8 @@ from heedful.transcripts.sources import VERBATIM, codex_rollouts, open_log
 _BOOKKEEPING = ("turn_context", "world_state", "token_usage_record", "compacted")
 _REQUEST = "## My request for Codex:"
 _HANDOFF = "A previous agent produced the plan below"
-_NOT_TYPED = (
-    "<subagent_notif",
-    "<hook_prompt",
-    "<user_shell_command",
-    "<turn_aborted",
-    "<goal_context",
-    "<codex_internal",
-)
+_CARRY_ON = ("<subagent_notif", "<hook_prompt", "<goal_context", "<codex_internal")
+_NOT_TYPED = (*_CARRY_ON, "<user_shell_command", "<turn_aborted")
 _INJECTED = re.compile(r"\s*(?:<[A-Za-z_]+[ >]|# AGENTS\.md|Warning: )")
 _EXIT = re.compile(r'(?:Process exited with code|Exit code:|"exit_code":) ?(-?\d{1,9})')
 
@@ -50,6 +44,7 @@ def read(log: Log, rows: Rows) -> None:
             reader.header(payload)
         elif kind in _BOOKKEEPING:
             reader.turn = string(payload.get("turn_id")) or reader.turn
+            log.model = string(payload.get("model")) or log.model
             if kind == "compacted":
                 reader.compacted(string(payload.get("message")))
         else:
@@ -92,6 +87,10 @@ class _Reader:
         self.turn = ""
         self.prompts_in_turn = 0
         self.has_header = self.has_events = self.has_reply_events = self.turns_are_marked = False
+        self.unprompted = False
+        """A turn has started, and no prompt has come with it."""
+        self.is_internal = False
+        """Codex ran the session for itself, as when it reviews a request for approval."""
         self.held: tuple[int, object, str] | None = None
         """A prompt item, until it is clear that no event repeats it."""
         self.settled: set[str] = set()
@@ -103,6 +102,9 @@ class _Reader:
             log.session = string(payload.get("id") or payload.get("session_id")) or log.session
             log.cwd = _folder(string(payload.get("cwd")))
             log.branch = string(table(payload.get("git")).get("branch"))
+            log.provider = string(payload.get("model_provider"))
+            source = table(payload.get("source"))
+            self.is_internal = "internal" in source or "other" in table(source.get("subagent"))
 
     def compacted(self, summary: str) -> None:
         log = self.log
@@ -124,6 +126,7 @@ class _Reader:
         elif kind in ("task_started", "turn_started"):
             self.turn, self.prompts_in_turn, self.turns_are_marked = string(payload.get("turn_id")), 0, True
             self.settled.clear()
+            self.unprompted = True
         elif kind in ("task_complete", "turn_complete"):
             self.settle_item()
             log.flush()
@@ -141,6 +144,8 @@ class _Reader:
             log.error(string(payload.get("message")))
         elif kind == "patch_apply_end" and payload.get("success"):
             log.edit(table(payload.get("changes")))
+        elif kind == "thread_name_updated":
+            log.title = string(payload.get("thread_name"))
         elif kind == "thread_goal_updated":
             goal = string(table(payload.get("goal")).get("objective"))
             if not any(record.text == goal.strip() for record in log.records):
@@ -223,6 +228,8 @@ class _Reader:
         self.has_events, self.held = True, None
         if not text.startswith(_NOT_TYPED):
             self._prompt(text)
+        elif text.startswith(_CARRY_ON) and self.log.at_rest:
+            self.log.notice(job=True)
 
     def _reply_event(self, text: str, payload: Row) -> None:
         log = self.log
@@ -239,6 +246,9 @@ class _Reader:
             self.held = None
             self._prompt(text)
             log.line, log.stamp = now
+        if self.unprompted and self.log.at_rest:
+            self.log.notice(job=True)
+        self.unprompted = False
 
     def _prompt(self, text: str) -> None:
         text = text.rpartition(_REQUEST)[2]
@@ -247,4 +257,8 @@ class _Reader:
         if text.startswith((_HANDOFF, "PLEASE IMPLEMENT THIS PLAN", "Implement the plan.")):
             via = "handoff"
         self.prompts_in_turn += 1
-        self.log.message(text, key, via)
+        self.unprompted = False
+        if self.is_internal:
+            self.log.notice()
+        else:
+            self.log.message(text, key, via)

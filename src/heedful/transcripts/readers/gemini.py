@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from heedful.transcripts.readers.log import SHELLS, Log, Rows, items, string, table, text_of, typed
+from heedful.transcripts.readers.log import SHELLS, Log, Rows, items, string, table, text_of
+from heedful.transcripts.readers.wrappers import typed
 from heedful.transcripts.rows import Row
 
 _ATTACHED = "--- Content from referenced files ---"
@@ -19,6 +20,7 @@ def read(log: Log, rows: Rows) -> None:
     def put(line: int, message: Row) -> None:
         if message.get("type") in _KINDS:
             key = string(message.get("id")) or f"#{len(messages)}"
+            log.model = string(message.get("model")) or log.model
             messages[key] = messages.get(key, (line,))[0], _slim(message)
         else:
             log.strange += 1
@@ -40,6 +42,7 @@ def read(log: Log, rows: Rows) -> None:
             # `$set.messages` replaces the list, and so lets a summary displace the prompts. They were still asked.
             row = table(row.get("$set")) or row
             log.session = string(row.get("sessionId")) or log.session
+            log.title = string(row.get("summary")) or log.title
             log.strange += row.keys().isdisjoint(("sessionId", "messages", "lastUpdated")) or "history" in row
             if row.get("kind") == "subagent":
                 return

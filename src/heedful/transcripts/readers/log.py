@@ -10,10 +10,11 @@ from functools import lru_cache
 from typing import Any
 
 from heedful.threads import Kind, Record
+from heedful.threads.facts import clipped
 from heedful.threads.thread import short_id
-from heedful.threads.turns import clipped
 from heedful.transcripts.projects import inside
 from heedful.transcripts.readers import shell
+from heedful.transcripts.readers.wrappers import own_words, typed
 from heedful.transcripts.rows import Damage, Row
 from heedful.transcripts.sources import Source, seconds
 
@@ -29,10 +30,6 @@ _PLANS = frozenset({"exitplanmode", "exit_plan_mode", "plan_exit"})
 _QUESTIONS = frozenset({"askuserquestion", "request_user_input", "ask_user", "question"})
 _PATH_KEYS = ("file_path", "filePath", "notebook_path", "absolute_path", "path")
 _AGENTS_OWN = ("/.claude/plans/", "/.claude/projects/", "/.gemini/tmp/", "/.opencode/plans/", "/.codex/memories/")
-_INJECTED = (
-    "heedful|system-reminder|system_instruction|hook_context|session_context|ide_opened_file|ide_selection"
-    "|ide_diagnostics|user-prompt-submit-hook|local-command-caveat"
-)
 _REMEMBERED = 12
 _ERROR_CHARS = 300
 _decode = json.JSONDecoder().raw_decode
@@ -65,22 +62,6 @@ def table(value: Any) -> Row:
     return value if isinstance(value, dict) else {}
 
 
-def typed(text: str) -> str:
-    """A prompt without what an editor, a hook or heedful itself wrapped into it."""
-    if "</" in text:
-        kept, at = [], 0
-        unclosed = set()
-        for tag in re.finditer(f"<({_INJECTED})>", text):
-            if tag.start() >= at and tag[1] not in unclosed:
-                if (end := text.find(f"</{tag[1]}>", tag.end())) < 0:
-                    unclosed.add(tag[1])
-                else:
-                    kept.append(text[at : tag.start()])
-                    at = end + len(tag[1]) + 3
-        text = "".join(kept) + text[at:]
-    return text.strip()
-
-
 def _path_in(arguments: Row) -> str:
     for key in _PATH_KEYS:
         if path := arguments.get(key):
@@ -100,7 +81,11 @@ class Log:
         self.source = source
         self.session = source.session
         self.cwd = source.cwd
-        self.branch = ""
+        self.branch = self.title = ""
+        self.provider = self.model = ""
+        """Who had the session, where the log says."""
+        self.asked_at = 0
+        """The line of the person's last message."""
         self.records: list[Record] = []
         self.line = 0
         self.stamp: Any = None
@@ -117,6 +102,8 @@ class Log:
         self._progress = self._purpose = ""
         self._read: list[str] = []
         self._edited: dict[str, None] = {}
+        self._staged: tuple[str, ...] | None = ()
+        """What `git add` has named since the last commit, or None once it took more than can be told."""
 
     @property
     def last(self) -> str:
@@ -125,10 +112,24 @@ class Log:
 
     def message(self, text: str, key: str = "", via: str = "", into: str = "") -> None:
         self.spoken = True
-        if text := typed(text):
-            self.flush()
+        if not (text := typed(text)):
+            return
+        if words := own_words(text):
             key = f"{key or self.stamp}:{short_id(text)}" if key or self.stamp else ""
-            self._append("message", text, line=self.line, via=via, key=key, into=into)
+            self.add("message", words, line=self.line, via=via, key=key, into=into)
+            self.asked_at = self.line
+        elif via != "queued":
+            self.notice(job="notification>" in text[:40])
+
+    def notice(self, *, job: bool = False, asked_at: int = 0) -> None:
+        """A turn begins that no person started."""
+        self.spoken = True
+        self.add("notice", via="job" * job, reply_to=asked_at)
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether the last turn is over."""
+        return not self._work and self.last in ("reply", "interrupt", "error")
 
     def summary(self, text: str, key: str = "") -> None:
         """Keep the part of a compaction's summary that says what was asked."""
@@ -216,11 +217,16 @@ class Log:
             self.edit(os.path.join(cwd, path) for path in effects.written)
             if effects.resumed:
                 self._resumes(f"resume {effects.resumed}")
+        if effects.stages_more:
+            self._staged = None
+        elif self._staged is not None:
+            self._staged += self._paths(os.path.join(cwd, path) for path in effects.staged)
         if effects.commits:
             kind, sha, via = shell.outcome(effects, output, failed)
             if via and self.cwd and not inside(os.path.normpath(os.path.join(cwd, effects.folder)), self.cwd):
                 via = ""  # This checkout's git knows nothing of it.
-            self.add(kind, sha, via=via, files=self._paths(os.path.join(cwd, path) for path in effects.staged))
+            self.add(kind, sha, via=via, files=self._staged or ())
+            self._staged = self._staged if kind == "commit_failed" else ()
 
     def edit(self, paths: Iterable[Any]) -> None:
         if files := self._paths(paths):
@@ -248,6 +254,8 @@ class Log:
 
     def finish(self) -> None:
         self.flush()
+        if self.title and self.records:
+            self.records.append(Record("title", self.title, session=self.session))
         if not self.session:
             self.session = os.path.basename(self.source.path).partition(".")[0]
         if self.records and self.records[0].session != self.session:

@@ -20,8 +20,12 @@ def read(log: Log, rows: Rows) -> None:
         if kind != "approval" or refused:  # The call before this row is over.
             _end_call(log, seconds(row.get("ts")), True if refused else None)
         log.stamp = row.get("ts")
-        if kind == "user_message":
-            log.message("" if text.startswith(_NOTICES) else text)
+        if kind == "user_message" and text.startswith(_NOTICES):
+            log.spoken = True
+            if log.at_rest:
+                log.notice(job=True)
+        elif kind == "user_message":
+            log.message(text)
         elif kind == "assistant_message":
             log.reply(text)
         elif kind == "tool_call" and row.get("tool") == "shell":

@@ -8,6 +8,7 @@ from heedful.transcripts.databases import columns, read_only
 from heedful.transcripts.readers.log import Log, items, string, table, text_of
 from heedful.transcripts.rows import Row
 
+_UNNAMED = "New session - "
 _BOOKKEEPING = ("synthetic", "system", "compaction", "shell", "idle")
 
 
@@ -17,15 +18,16 @@ def read(log: Log) -> None:
             _read_v1(log, database)
 
 
-def _undone_from(database: sqlite3.Connection, name: str, session: str) -> str | None:
-    if "revert" not in columns(database, name):
-        return None
-    row = database.execute(f"select revert from {name} where id = ?", (session,)).fetchone()
-    return string(table(row and row[0]).get("messageID")) or None
+def _header(log: Log, database: sqlite3.Connection, name: str) -> str | None:
+    """Read the session's own row, and give the id of the first message that was undone."""
+    row = dict(database.execute(f"select * from {name} where id = ?", (log.session,)).fetchone() or {})
+    if not (title := string(row.get("title"))).startswith(_UNNAMED):
+        log.title = title
+    return string(table(row.get("revert")).get("messageID")) or None
 
 
 def _read_v2(log: Log, database: sqlite3.Connection) -> bool:
-    undone = _undone_from(database, "session_v2", log.session)
+    undone = _header(log, database, "session_v2")
     query = "select id, type, time_created, data from session_message where session_id = ? order by seq"
     for key, kind, stamp, raw in database.execute(query, (log.session,)):
         log.line, log.stamp = log.line + 1, stamp
@@ -36,6 +38,8 @@ def _read_v2(log: Log, database: sqlite3.Connection) -> bool:
             log.message(string(data["text"]))
         elif kind == "assistant":
             _assistant(log, data, list(map(table, items(data.get("content")))))
+        elif kind == "synthetic" and log.at_rest:
+            log.notice(job=True)
         elif kind in _BOOKKEEPING or string(kind).endswith("-switched"):
             log.known += 1
         else:
@@ -44,7 +48,7 @@ def _read_v2(log: Log, database: sqlite3.Connection) -> bool:
 
 
 def _read_v1(log: Log, database: sqlite3.Connection) -> None:
-    undone = _undone_from(database, "session", log.session)
+    undone = _header(log, database, "session")
     query = """
         select message.id, message.time_created, message.data, part.data
         from message left join part on part.message_id = message.id
@@ -57,6 +61,8 @@ def _read_v1(log: Log, database: sqlite3.Connection) -> None:
         data, parts = table(raw), [table(row[3]) for row in rows]
         if data.get("role") == "user":
             typed = [p for p in parts if p.get("type") == "text" and not (p.get("synthetic") or p.get("ignored"))]
+            if not typed and log.at_rest and any(part.get("synthetic") for part in parts):
+                log.notice(job=True)
             log.message(text_of(typed))
         elif data.get("role") != "assistant":
             log.strange += 1
@@ -67,6 +73,9 @@ def _read_v1(log: Log, database: sqlite3.Connection) -> None:
 
 
 def _assistant(log: Log, data: Row, parts: list[Row]) -> None:
+    model = table(data.get("model")) or data
+    log.provider = string(model.get("providerID")) or log.provider
+    log.model = string(data.get("modelID") or table(data.get("model")).get("id")) or log.model
     for part in parts:
         if part.get("type") == "text":
             log.reply(string(part.get("text")), final=data.get("finish") != "tool-calls")

@@ -7,6 +7,7 @@ a commit are nothing. Most commands cannot matter, and do not pay for the parser
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import pairwise
 from posixpath import join, normpath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
 MAX_COMMAND_CHARS = 200_000
+_LONGEST_LINE = 1_000
+_TAKES_VALUE = r"-[a-zA-Z]*[mFCct]|--(?:message|file|author|date|trailer|fixup)"
 _SHELLS = ("bash", "sh", "zsh", "dash", "pwsh", "powershell")
 _WRAPPERS = ("env", "sudo", "command", "time", "timeout", "nice", "nohup", "exec", "rtk", "uvx")
 _GIT_OPTIONS_WITH_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace")
@@ -45,6 +48,8 @@ class Effects(NamedTuple):
     folder: str = ""
     """Where it committed, from where it began."""
     staged: tuple[str, ...] = ()
+    stages_more: bool = False
+    """It staged files that it did not name, as `git add .` and `git commit -a` do."""
     written: tuple[str, ...] = ()
     resumed: str = ""
     """The id given to `heedful threads resume`."""
@@ -72,6 +77,7 @@ def purpose(command: str) -> str:
 def may_matter(command: str) -> bool:
     return len(command) < MAX_COMMAND_CHARS and (
         ("commit" in command and "git" in command)
+        or "git add " in command
         or (">" in command and bool(_REDIRECT.search(command)))
         or "sed -i" in command
         or "tee " in command
@@ -92,8 +98,9 @@ def patched(patch: str) -> list[str]:
 def effects(command: str, depth: int = 0) -> Effects:
     found, folder = Effects(), ""
     staged: list[str] = []
+    stages_more, commit = False, None
     written = patched(command) if "apply_patch" in command else []
-    for node in _walk(_parser().parse(command.encode(errors="replace")).root_node):
+    for node in _walk(_parser().parse(_short_lines(command).encode(errors="replace")).root_node):
         if node.type == "file_redirect":
             target = node.child_by_field_name("destination")
             if target and node.children[0].type in (">", ">>", "&>"):
@@ -109,21 +116,49 @@ def effects(command: str, depth: int = 0) -> Effects:
         elif program in _SHELLS and len(arguments) > 1 and arguments[-2].endswith("c") and depth < 2:
             inner = effects(arguments[-1], depth + 1)
             written += [join(folder, path) for path in inner.written]
+            staged += [join(folder, path) for path in inner.staged]
+            stages_more |= inner.stages_more
             if inner.commits:
-                found = inner._replace(decides_status=inner.decides_status and _decides(node))
+                found, commit = inner, node
         elif program == "git":
             where, verb, rest = _git(arguments)
-            if verb == "add":
-                staged += [join(folder, where, path) for path in rest if "." in path.strip(".")]
-            elif verb == "commit" and {"--dry-run", "--help", "-h"}.isdisjoint(rest):
-                found = Effects(True, _decides(node), _decides(node) and not _followed(node), join(folder, where))
+            if verb in ("add", "commit"):
+                paths, more = _staging(verb, rest)
+                staged += [join(folder, where, path) for path in paths]
+                stages_more |= more
+            if verb == "commit" and {"--dry-run", "--help", "-h"}.isdisjoint(rest):
+                found, commit = Effects(True, True, True, join(folder, where)), node
         elif program == "tee":
             written += [join(folder, path) for path in plain]
         elif program == "sed" and any(argument.startswith("-i") for argument in arguments):
             written += [join(folder, path) for path in plain[-1:]]
         elif program == "heedful" and plain[:2] == ["threads", "resume"] and plain[2:]:
             found = found._replace(resumed=plain[2])
-    return found._replace(staged=_files(staged), written=_files(written))
+    if commit and not _decides(commit):
+        found = found._replace(decides_status=False, ends=False)
+    elif commit and _followed(commit):
+        found = found._replace(ends=False)
+    return found._replace(staged=_files(staged), stages_more=stages_more, written=_files(written))
+
+
+def _short_lines(command: str) -> str:
+    """The parser's time is quadratic in the length of a here-document's line. What matters is at a line's ends."""
+    if "<<" not in command:
+        return command
+    half = _LONGEST_LINE // 2
+    lines = command.split("\n")
+    return "\n".join(line if len(line) <= _LONGEST_LINE else line[:half] + line[-half:] for line in lines)
+
+
+def _staging(verb: str, arguments: list[str]) -> tuple[list[str], bool]:
+    """The files that `git add` or `git commit` names, and whether it takes others too."""
+    options = [word for word in arguments if word.startswith("-")]
+    # The value of an option is no path.
+    paths = [word for before, word in pairwise(["", *arguments]) if not re.fullmatch(_TAKES_VALUE, before)]
+    paths = [word for word in paths if not word.startswith("-")]
+    files = [path for path in _files(paths) if "." in path.rpartition("/")[2].strip(".")]
+    takes_all = not paths if verb == "add" else any(re.fullmatch("--all|-[a-z]*a[a-z]*", word) for word in options)
+    return files, takes_all or len(files) < len(paths)
 
 
 def outcome(effects: Effects, output: str, failed: bool | None) -> tuple[Kind, str, str]:

@@ -3,13 +3,23 @@
 import re
 from typing import Any
 
-from heedful.threads.endings import is_brief
 from heedful.transcripts.readers import shell
 from heedful.transcripts.readers.claude_code.branches import Branches
 from heedful.transcripts.readers.claude_code.queue import Queue, Queued
-from heedful.transcripts.readers.claude_code.speakers import BUILT_IN, INTERRUPTED, NOT_TYPED, is_human, key_of, tagged
+from heedful.transcripts.readers.claude_code.speakers import (
+    BUILT_IN,
+    INTERRUPTED,
+    NOT_TYPED,
+    STARTS_A_TURN,
+    is_human,
+    is_injected,
+    key_of,
+    reports_a_job,
+    tagged,
+)
 from heedful.transcripts.readers.claude_code.tools import Tools
-from heedful.transcripts.readers.log import Log, Rows, items, string, table, text_of, typed
+from heedful.transcripts.readers.log import Log, Rows, items, string, table, text_of
+from heedful.transcripts.readers.wrappers import typed
 from heedful.transcripts.rows import Row
 
 _BOOKKEEPING = frozenset(
@@ -19,6 +29,7 @@ _BOOKKEEPING = frozenset(
 _HANDOFF = "Implement the following plan:"
 _SUMMARY = "This session is being continued from a previous conversation"
 _FULL_REPLY_CHARS = 300
+_REPORT_BYTES = 500
 
 
 def read(log: Log, rows: Rows) -> None:
@@ -62,17 +73,18 @@ class _Reader:
         self.unmarked = False
         """The last words had no such mark, and nothing since has shown that the turn was over."""
         self.own_command = ""
-        self.afresh = False
+        self.afresh = self.scheduled = False
 
     def assistant(self, row: Row, message: Row) -> None:
         log, content = self.log, message.get("content")
-        self.unmarked = False
+        self.unmarked = self.scheduled = False
         if self.queue.dequeued:
             self.queue.record_dequeued()
         if row.get("isApiErrorMessage") or message.get("model") == "<synthetic>":
             if (text := text_of(content)) != "No response requested.":
                 log.error(text)
             return
+        log.model = string(message.get("model")) or log.model
         for block in content if isinstance(content, list) else [{"type": "text", "text": content}]:
             kind = block.get("type") if isinstance(block, dict) else None
             self.turn_ended = False
@@ -99,13 +111,17 @@ class _Reader:
         self.branches.anchor(row)
         if self.unmarked and _follows_a_turn(row):
             self.unmarked = False
-        if kind == "queue-operation":
+        if kind == "custom-title" or (kind == "ai-title" and not self.log.title):
+            self.log.title = string(row.get("customTitle") or row.get("aiTitle"))
+        elif kind == "system" and row.get("subtype") == "scheduled_task_fire":
+            self.scheduled = True  # Its prompt follows, as if the person had typed it.
+        elif kind == "queue-operation":
             self.log.stamp, text = row.get("timestamp"), typed(text_of(row.get("content")))
             if row.get("operation") == "enqueue":
-                self.tools.notice(text)
+                self.tools.report(text)
             self.queue.operate(row.get("operation"), text)
         elif kind == "attachment" and (attachment := table(row.get("attachment"))).get("type") == "queued_command":
-            self.tools.notice(text := typed(text_of(attachment.get("prompt"))))
+            self.tools.report(text := typed(text_of(attachment.get("prompt"))))
             if attachment.get("commandMode", "prompt") == "prompt" and is_human(attachment) and is_human(row):
                 self.log.stamp = row.get("timestamp")
                 self.queue.attached(text, string(row.get("uuid")))
@@ -113,7 +129,8 @@ class _Reader:
     def finish(self) -> None:
         """A log that stops after a few words, where its other turns were marked as over, stopped mid-turn."""
         records = self.log.records
-        if self.marks_ends and self.unmarked and records and records[-1].kind == "reply" and is_brief(records[-1].text):
+        stopped = self.marks_ends and self.unmarked and self.log.last == "reply"
+        if stopped and len(records[-1].text.encode(errors="replace")) < _REPORT_BYTES:
             records[-1] = records[-1]._replace(kind="progress")
         self.queue.drain()
 
@@ -132,14 +149,16 @@ class _Reader:
             if not (self.turn_ended and log.last == "reply"):  # Then only a hook was left to stop.
                 log.add("interrupt")
             return
-        if text.startswith(NOT_TYPED):
-            self._not_typed(text)
+        if self.scheduled and table(row.get("origin")).get("kind") != "human":
+            self.scheduled = False
+            self.queue.take(_command(text)[1] if text.startswith("<command-") else "")
+            log.notice()
             return
-        if not text or not is_human(row):
+        if text.startswith(NOT_TYPED) or not text or not is_human(row):
+            self._not_typed(row, text)
             return
         if text.startswith("<command-"):
-            name = tagged(text, "command-name").lstrip("/") or tagged(text, "command-message")
-            text, via = f"/{name} {tagged(text, 'command-args')}".strip(), "slash"
+            (name, text), via = _command(text), "slash"
             queued = self.queue.take(text)
             if name in BUILT_IN or text == "/plan":
                 self.afresh = self.afresh or name in ("exit", "quit", "clear", "compact", "plan")
@@ -163,15 +182,19 @@ class _Reader:
         log.flush()
         reworded = self.branches.rewind(row, text)
         log.message(text, key, via or "afresh" * self.afresh, origin)
-        if reworded:  # It is the same ask, so it keeps its place and its id.
+        if reworded and log.last == "message":  # It is the same ask, so it keeps its place and its id.
             log.records[-1] = log.records[-1]._replace(key=reworded.key, line=reworded.line)
         self.tools.tasks_are_stale = True
         self.afresh = False
 
-    def _not_typed(self, text: str) -> None:
+    def _not_typed(self, row: Row, text: str) -> None:
         log = self.log
-        self.tools.notice(text)
-        if text.startswith("<bash-input>"):
+        self.tools.report(text)
+        own_action = text.startswith(("<bash-", "<local-command-", "Caveat: ", "Unknown s"))
+        if text.startswith(STARTS_A_TURN) or (not own_action and (log.at_rest or (is_injected(row) and text))):
+            job = tagged(text, "task-id")
+            log.notice(job=reports_a_job(row, text), asked_at=self.tools.asked_at.get(job, 0))
+        elif text.startswith("<bash-input>"):
             self.own_command = tagged(text, "bash-input")
         elif text.startswith("<bash-stdout>") and shell.commits(self.own_command):
             log.ran(self.own_command, text.removeprefix("<bash-stdout>"), None)
@@ -179,6 +202,12 @@ class _Reader:
             log.flush()
             if log.records[-1].via == "slash" and not log.records[-1].text.startswith(("/plan ", "/goal ")):
                 log.records.pop()  # The program answered it, so it was no ask.
+
+
+def _command(text: str) -> tuple[str, str]:
+    """A slash command's name, and the command as it was typed."""
+    name = tagged(text, "command-name").lstrip("/") or tagged(text, "command-message")
+    return name, f"/{name} {tagged(text, 'command-args')}".strip()
 
 
 def _follows_a_turn(row: Row) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from heedful.transcripts.readers.claude_code.speakers import BUILT_IN, NOT_TYPED
 from heedful.transcripts.readers.log import Log, string
+from heedful.transcripts.sources import seconds
 
 
 class Queued(NamedTuple):
@@ -58,7 +59,9 @@ class Queue:
     def drain(self, prompt: str = "") -> None:
         """What is still waiting was asked all the same. A `prompt` can hold several queued messages."""
         for queued in (*self.dequeued, *self._waiting):
-            if queued.text not in prompt:
+            # A log that was written afresh can begin with the queue's last rows. Their message comes in its place.
+            early = prompt and queued in self.dequeued and seconds(queued.key) > seconds(self._log.stamp) + 1
+            if queued.text not in prompt and not early:
                 self._record(queued)
         self.dequeued.clear()
         self._waiting.clear()

@@ -16,11 +16,23 @@ BUILT_IN = frozenset(
 )
 """The slash commands that ask nothing of the model."""
 INTERRUPTED = "[Request interrupted"
-_NOT_PEOPLE = ("task-notification", "coordinator", "peer", "channel", "auto-continuation", "system", "cron")
+STARTS_A_TURN = ("<task-notification", "<teammate-message", "<tick", "<channel ", "<cross-session", "<scheduled-task")
 
 
 def is_human(row: Row) -> bool:
-    return not (row.get("isMeta") or row.get("teamName") or table(row.get("origin")).get("kind") in _NOT_PEOPLE)
+    return not (row.get("isMeta") or row.get("teamName") or is_injected(row))
+
+
+def is_injected(row: Row) -> bool:
+    """Whether the row says that a program sent it. Claude Code's SDK asks that an unknown origin count as one."""
+    return table(row.get("origin")).get("kind") not in (None, "human", "cli") or row.get("promptSource") == "system"
+
+
+def reports_a_job(row: Row, text: str) -> bool:
+    """Whether a turn that no person started carries on the agent's own work."""
+    origin = table(row.get("origin"))
+    own = text.startswith(("<task-notification", "<teammate-message", "Stop hook feedback:"))
+    return not origin.get("subkind") and (own or origin.get("kind") in ("task-notification", "auto-continuation"))
 
 
 def key_of(row: Row) -> str:

@@ -15,6 +15,8 @@ class Tools:
         self.tasks_are_stale = False
         """A prompt has come since the last task was made, so the next one begins a new list."""
         self._jobs: dict[str, str] = {}
+        self.asked_at: dict[str, int] = {}
+        """The line of the message that each job was started for."""
 
     def call(self, block: Row) -> None:
         name, arguments = string(block.get("name")), table(block.get("input"))
@@ -51,7 +53,7 @@ class Tools:
             elif not words.startswith("The user "):  # That would be a menu's choice, in the program's words.
                 log.message(words.partition("\n\nNote: The user's next message")[0], key_of(row), "feedback")
 
-    def notice(self, text: str) -> None:
+    def report(self, text: str) -> None:
         """A job's report comes as if the person had typed it."""
         if self._jobs and text.startswith("<task-notification"):
             self._job_ended(tagged(text, "task-id"))
@@ -61,7 +63,7 @@ class Tools:
         self._log.checklist(list(self._tasks.values()))
 
     def _job_began(self, job: str, kind: str) -> None:
-        self._jobs[job] = kind
+        self._jobs[job], self.asked_at[job] = kind, self._log.asked_at
         self._tell_jobs()
 
     def _job_ended(self, job: str) -> None:

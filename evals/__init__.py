@@ -1,0 +1,1 @@
+"""Fitting the threads classifier, and scoring it. Not shipped."""

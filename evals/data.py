@@ -1,0 +1,87 @@
+"""Labelled sessions: real ones from a folder, and the made-up ones beside this file.
+
+A folder holds each log as NAME.jsonl or NAME.jsonl.gz, and `labels.jsonl`, with a session a line:
+
+    {"name": NAME, "repo": "owner/name", "rows": 120, "messages": [{"line": 3, "thread": 1, "state": "q", "cut": 40}]}
+
+`thread` is 0 for no task. `state` is the thread's after that turn: d (done), q (waits on the person), p (partly done)
+or i (cut off). `closes` and `drops` may list other threads. `cut` is how many rows end with that turn, or null.
+
+A made-up file has a turn a line and a blank line between sessions:
+
+    THREAD STATE | MINUTES OF SILENCE | the message | read:PATH edit:PATH run commit push | the reply
+"""
+
+import gzip
+import json
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from heedful.threads import Record
+from heedful.threads.facts import Session
+from heedful.transcripts.reading import identify, open_session
+from heedful.transcripts.sources import peek
+
+MADE_UP = Path(__file__).with_name("made_up")
+
+
+class Labelled(NamedTuple):
+    name: str
+    author: str
+    """For a made-up session, its language."""
+    messages: list
+    session: Session
+    cuts: dict
+    """The session as it stood after so many rows."""
+    by_person: bool = True
+    """Not a subagent's."""
+    made_up: bool = False
+
+
+def labels(folder):
+    return [json.loads(line) for line in (folder / "labels.jsonl").read_text("utf-8").splitlines()]
+
+
+def rows_of(folder, name):
+    plain = folder / f"{name}.jsonl"
+    return (plain.read_bytes() if plain.exists() else gzip.decompress(Path(f"{plain}.gz").read_bytes())).split(b"\n")
+
+
+def real(folder):
+    with tempfile.TemporaryDirectory() as scratch:
+        for label in labels(folder):
+            rows, log = rows_of(folder, label["name"]), Path(scratch, f"{label['name']}.jsonl")
+            cuts = {}
+            for count in [*(m["cut"] for m in label["messages"] if m["cut"]), label["rows"]]:
+                log.write_bytes(b"\n".join(rows[:count]) + b"\n")
+                (source,) = identify(log)
+                cuts[count] = open_session(source).session
+            by_person = bool(peek(source)[0])
+            log.unlink()
+            author = label["repo"].partition("/")[0]
+            yield Labelled(label["name"], author, label["messages"], cuts[label["rows"]], cuts, by_person)
+
+
+def made_up():
+    for path in sorted(MADE_UP.glob("*.txt")):
+        for number, text in enumerate(path.read_text("utf-8").strip().split("\n\n")):
+            records, messages, cuts, now = [], [], {}, 1e9
+            for line, turn in enumerate(text.strip().split("\n"), 1):
+                head, minutes, said, did, reply = turn.replace("\\n", "\n").split(" | ")
+                thread, state = head.split()
+                now += 20 + 60 * float(minutes)
+                records += [
+                    Record("message", said, now, line=line),
+                    *(_deed(deed, now) for deed in did.split() if deed != "-"),
+                ]
+                records.append(Record("interrupt" if state == "i" else "reply", reply, now))
+                messages.append({"line": line, "thread": int(thread), "state": state, "cut": line})
+                cuts[line] = Session(records)
+            yield Labelled(f"{path.stem}{number}", path.stem, messages, cuts[line], cuts, made_up=True)
+
+
+def _deed(deed, now):
+    kind, _, path = deed.partition(":")
+    files = (path,) if path else ()
+    return Record(kind if kind in ("edit", "commit") else "tool", "", now, files=files, via="ships" * (kind == "push"))

@@ -1,0 +1,50 @@
+"""What a judge, or the person, has said about single messages. It outranks the classifier's guesses."""
+
+from collections.abc import Container, Mapping, Sequence
+from typing import NamedTuple
+from zlib import crc32
+
+from heedful.threads.facts import Turn
+
+STATES = ("done", "waiting", "partial", "parked", "dropped")
+
+
+class Verdict(NamedTuple):
+    """A judge's reading of one turn."""
+
+    id: str
+    """The message's."""
+    seen: int = 0
+    """The turn's `fingerprint` then. If the turn has gone on since, its state is no longer known."""
+    thread: str = ""
+    """The id of a message in its thread: its own if it begins one, and nothing if it is no task."""
+    state: str = "done"
+    title: str = ""
+    note: str = ""
+    """What remains to be done."""
+    left: str = ""
+    """The id of the message whose request is still open."""
+    closes: tuple[str, ...] = ()
+    drops: tuple[str, ...] = ()
+    later: str = ""
+    """The words with which the person put something off."""
+
+
+class Rulings(NamedTuple):
+    verdicts: Mapping[str, Sequence[Verdict]] = {}
+    """By message. There may be several, as when a fork carried a turn on."""
+    asks: Container[str] = ()
+    """The messages that the person has marked as threads, which so stay threads."""
+
+    def on(self, turn: Turn) -> Verdict | None:
+        return self.current(turn) or next(reversed(self.verdicts.get(turn.id, ())), None)
+
+    def current(self, turn: Turn) -> Verdict | None:
+        """The verdict on the turn as it now stands."""
+        return next((v for v in reversed(self.verdicts.get(turn.id, ())) if v.seen == fingerprint(turn)), None)
+
+
+def fingerprint(turn: Turn) -> int:
+    end = turn.ends_with or turn
+    last = end.reports[-1] if end.reports else end
+    return crc32(f"{len(end.reports)} {last.last} {len(last.edited)} {last.reply[-200:]}".encode(errors="replace"))
