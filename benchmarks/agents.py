@@ -10,16 +10,15 @@ import os
 import sys
 import tempfile
 import time
-import uuid
 from pathlib import Path
 
-from benchmarks.threads import HEEDFUL, Machine, stamp, write
+from benchmarks.threads import HEEDFUL, Machine, write
 from heedful import transcripts
 from tests.replay.days import SHAPES, START, day
 from tests.support.model import ModelServer
 
-# Logs, projects in Claude Code's state file, objectives, doubtful threads, and hours of busy chat.
-SIZES = {"small": (20, 10, 3, 1, 0.1), "usual": (200, 200, 30, 8, 1), "ten times": (2000, 2000, 300, 80, 10)}
+# Logs, projects in Claude Code's state file, objectives, and hours of busy chat.
+SIZES = {"small": (20, 10, 3, 0.1), "usual": (200, 200, 30, 1), "ten times": (2000, 2000, 300, 10)}
 ROUNDS = 3
 
 
@@ -35,17 +34,6 @@ def keep_settings(user, projects):
     return (user / ".claude.json").stat().st_size
 
 
-def leave_in_doubt(machine, folder, count):
-    for n in range(count):
-        session = {"sessionId": str(uuid.uuid4()), "cwd": str(machine.project), "timestamp": stamp(time.time() - 900)}
-        hedge = [{"type": "text", "text": "I need to know more first. Should it retry three times, or five?"}]
-        rows = [
-            session | {"type": role, "uuid": str(uuid.uuid4()), "message": {"role": role, "content": content}}
-            for role, content in [("user", f"Make uploader{n} retry when link{n} drops"), ("assistant", hedge)]
-        ]
-        (folder / f"{session['sessionId']}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-
-
 def keep_trace(path, hours):
     trace = day(SHAPES["busy"], seed=2, hours=hours)
     with path.open("w") as file:
@@ -56,14 +44,13 @@ def keep_trace(path, hours):
 
 
 def finished(request):
-    threads = json.loads(request.newest)["threads"]
-    return json.dumps({"verdicts": [{"id": thread["id"], "status": "finished"} for thread in threads]})
+    turns = [row["turn"] for row in map(json.loads, request.newest.splitlines()) if "turn" in row]
+    return "\n".join(json.dumps({"turn": turn, "thread": turn, "state": "done"}) for turn in turns)
 
 
-def measure(machine, model, name, logs, projects, objectives, doubts, hours):
+def measure(machine, model, name, logs, projects, objectives, hours):
     ends = (time.time() - 3600 * (n + 1) - 259_200 * (n // 40) for n in range(logs))
     newest, *_ = (write(machine.user, "claude-code", str(machine.project), end) for end in ends)
-    leave_in_doubt(machine, newest.parent, doubts)
     size = keep_settings(machine.user, projects)
     messages = keep_trace(machine.project / "day.jsonl", hours)
     os.environ["HEEDFUL_HOME"] = machine.environment["HEEDFUL_HOME"] = str(machine.user / "heedful")
@@ -90,7 +77,7 @@ def measure(machine, model, name, logs, projects, objectives, doubts, hours):
         run("objective done", "objective", "done", ids[n])
         run("completion", "completion", "bash")
     before = model.count
-    run("threads judge", "threads", "judge", "--config", "judge.toml")
+    run("threads --judge", "threads", "--log", newest, "--judge", "--config", "judge.toml")
     assert model.count > before
     first, second = (thread.id for thread in transcripts.read_log(newest).threads[:2])
     run("threads --log", "threads", "--log", newest)

@@ -10,10 +10,13 @@ or i (cut off). `closes` and `drops` may list other threads. `cut` is how many r
 A made-up file has a turn a line and a blank line between sessions:
 
     THREAD STATE | MINUTES OF SILENCE | the message | read:PATH edit:PATH run commit push | the reply
+
+`terse.tsv` has an ask and two follow-ups a line, for logs in which there is little to go on but the messages.
 """
 
 import gzip
 import json
+import random
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -36,7 +39,6 @@ class Labelled(NamedTuple):
     """The session as it stood after so many rows."""
     by_person: bool = True
     """Not a subagent's."""
-    made_up: bool = False
 
 
 def labels(folder):
@@ -78,7 +80,39 @@ def made_up():
                 records.append(Record("interrupt" if state == "i" else "reply", reply, now))
                 messages.append({"line": line, "thread": int(thread), "state": state, "cut": line})
                 cuts[line] = Session(records)
-            yield Labelled(f"{path.stem}{number}", path.stem, messages, cuts[line], cuts, made_up=True)
+            yield Labelled(f"{path.stem}{number}", path.stem, messages, cuts[line], cuts)
+
+
+def terse():
+    """Each ask, followed by each of its follow-ups, and by a nearby line's ask, which is in the same language."""
+    lines = [line.split("\t") for line in (MADE_UP / "terse.tsv").read_text("utf-8").splitlines()]
+    chance = random.Random(0)
+
+    def turn(text, line, file, ends=(None, "interrupt", "reply")):
+        deeds = chance.choice([[], [Record("tool")], *[[Record("edit", files=(file,))]] * 3])
+        end = [Record(kind)] if (kind := chance.choice(ends)) else []
+        return [Record("message", text, line * chance.choice([0, 20, 200]), line=line), *deeds, *end]
+
+    for number, (ask, *followups) in enumerate(lines):
+        others = [lines[number - back][0] for back in (1, 5)]
+        for text, thread in zip(followups + others, (1, 1, 2, 2), strict=True):
+            # Asking for a commit as well says nothing of what the work is.
+            text += chance.choice([" and commit", ", then commit it", " and commit it", *[""] * 25]) * text.isascii()
+            same_file = chance.random() < (0.7 if thread == 1 else 0.1)
+            session = Session(turn(ask, 1, "a") + turn(text, 2, "a" if same_file else "b"))
+            yield _pair(session, thread)
+        # The same request, of something else.
+        if number % 8 == 0 and " " in ask:
+            subject, other = (max(text.split()[1:] or [text], key=len) for text in (ask, others[0]))
+            yield _pair(Session(turn(ask, 1, "a", ["reply"]) + turn(ask.replace(subject, other), 2, "b")), 2)
+        # The same request, with a slip mended.
+        if number % 4 == 1:
+            at = chance.randrange(len(ask))
+            yield _pair(Session(turn(ask[:at] + ask[at + 1 :], 1, "a", [None, "interrupt"]) + turn(ask, 2, "a")), 1)
+
+
+def _pair(session, second_thread):
+    return Labelled("", "", [{"line": 1, "thread": 1}, {"line": 2, "thread": second_thread}], session, {})
 
 
 def _deed(deed, now):

@@ -6,7 +6,6 @@ import math
 import random
 import struct
 from collections import Counter, defaultdict
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from zlib import crc32
@@ -17,16 +16,27 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from evals import data
-from heedful.threads import Record, classify, features
-from heedful.threads.facts import Session
+from heedful.threads import classify, features
 
 # These were chosen by `python -m evals.score`, with the authors in its KEPT_BACK left out.
-BARS = {"begins": -0.6, "begins, after a cut": 0.5, "begins, while open": 1.0, "open": -0.2, "open, though left": 1.5}
-STRENGTH = {"alone": 10.0, "begins": 1.5, "open": 4.0, "waits": 4.0}
+BARS = {
+    "begins": -0.6,
+    "begins, and commits": -2.0,
+    "begins, sure": 2.0,
+    "terse": -0.9,
+    "open": -0.3,
+    "open, in brief": 0.6,
+    "open, though left": 1.0,
+}
+STRENGTH = {"terse": 10.0, "begins": 1.5, "open": 12.0, "waits": 4.0}
 MEASURE_SCALE = 0.2
-MADE_UP_WEIGHT, SPLICED_WEIGHT = 0.4, 0.3
-BARE_WEIGHT = 0.4
-STEPS, FOLDS = 6, 4
+MADE_UP_WEIGHT, SPLICED_WEIGHT = 0.5, 0.3
+STEPS = 6
+# Made-up follow-ups are shorter than real ones, so the terse model gets no measure of length.
+TERSE_MEASURES = (
+    *("unrelated", "echoes", "echo_of_reply", "resent", "same_frame_again", "image", "slash", "afresh"),
+    *("was_cut_off", "was_asked", "had_shipped", "same_edits", "other_files"),
+)
 MOST_PHRASES = 10_000
 _RARE, _COMMON = 0.002, 0.3
 
@@ -44,19 +54,23 @@ def fit(real, made_up):
     made_up = [(labelled, _turns(labelled)) for labelled in made_up]
     weighted = [(turns, 1.0) for _, turns in real] + [(turns, MADE_UP_WEIGHT) for _, turns in made_up]
     common = _common_stems(real, made_up)
-    messages = [(labelled, list(_messages(turns))) for labelled, turns in real + made_up]
-    alone = _alone_when_unseen(messages)
 
     def measured(this, before, after):
         around = before[-features.BEHIND :], after[: features.AHEAD]
-        return features.beginning_measures(
-            this, *around, lambda stem: common.get(crc32(stem), 100) / 100, alone[this.turn.message.text]
-        )
+        return features.beginning_measures(this, *around, lambda stem: common.get(crc32(stem), 100) / 100)
 
-    examples = {"alone": [example for _, pairs in messages for _, example in pairs], "open": [], "waits": []}
-    examples["begins"] = [e for turns, weight in weighted for e in _beginnings(turns, measured, weight)]
-    examples["begins"] += _spliced(real, measured, [e for e in examples["begins"] if e.answer and e.weight == 1])
-    examples["begins"] += (e for turns in _bare(made_up) for e in _beginnings(turns, measured, BARE_WEIGHT))
+    beginnings = [example for turns, weight in weighted for example in _beginnings(turns, measured, weight)]
+    terse = [e for labelled in data.terse() for e in _beginnings(_turns(labelled), measured, MADE_UP_WEIGHT)]
+    examples = {
+        "begins": [*beginnings, *_spliced(real, measured, [e for e in beginnings if e.answer and e.weight == 1])],
+        "terse": [
+            example._replace(measures={name: example.measures[name] for name in TERSE_MEASURES})
+            for example in beginnings + terse
+            if features.is_terse(example.measures)
+        ],
+        "open": [],
+        "waits": [],
+    }
     for turns, weight in weighted:
         for example, state in _endings(turns, weight):
             examples["open"].append(example._replace(answer=state != "d"))
@@ -95,58 +109,14 @@ def _common_stems(real, made_up):
     return {crc32(stem): min(max(round(math.log(_COMMON / share) * scale), 0), 99) for stem, share in shares.items()}
 
 
-def _messages(turns):
-    seen = {0}
-    for this, label in turns:
-        yield this.turn.message.text, Example(features.message_phrases(this), {}, label["thread"] not in seen)
-        seen.add(label["thread"])
-
-
-def _alone_when_unseen(messages):
-    """Each message's odds of opening a session, from a fit that lacked its author, as it will be in use."""
-    authors = sorted({labelled.author for labelled, _ in messages})
-    folds = defaultdict(list)
-    for number, (labelled, pairs) in enumerate(messages):
-        # Without a whole language, nothing would be known of it.
-        folds[(number if labelled.made_up else authors.index(labelled.author)) % FOLDS] += pairs
-    odds = {}
-    for fold, pairs in folds.items():
-        others = [example for other in folds.keys() - {fold} for _, example in folds[other]]
-        description, phrases = _regression(others, STRENGTH["alone"])
-        model = classify.Model(phrases=phrases, **description)
-        odds |= {text: model.odds(example.phrases, {}) for text, example in pairs}
-    return odds
-
-
 def _beginnings(turns, measured, weight):
     worded, seen = [this for this, _ in turns], set()
     for at, (this, label) in enumerate(turns):
         if label["thread"]:
             if seen:
                 measures = measured(this, worded[:at], worded[at + 1 :])
-                yield Example(features.opening_phrases(this), measures, label["thread"] not in seen, weight)
+                yield Example(features.message_phrases(this), measures, label["thread"] not in seen, weight)
             seen.add(label["thread"])
-
-
-def _bare(made_up):
-    """Pairs of messages with little around them, as when the first was cut off, or a log holds no more than words."""
-    chance = random.Random(0)
-    for _, turns in made_up:
-        asks = {}
-        for (_, before), (this, label) in pairwise([turns[0], *turns]):
-            if ask := asks.get(before["thread"]):
-                records = []
-                for turn in (ask.turn, this.turn):
-                    edit, reply = Record("edit", files=turn.edited), Record("reply")
-                    deeds = chance.choice([[], [Record("tool")], [edit], [edit], [edit]])
-                    records += [
-                        turn.message._replace(time=0),
-                        *deeds,
-                        *chance.choice([[], [Record("interrupt")], [reply]]),
-                    ]
-                if label["thread"] == before["thread"] or label["thread"] not in asks:
-                    yield list(zip(map(features.Worded, Session(records).turns()), (before, label), strict=True))
-            asks.setdefault(label["thread"], this)
 
 
 def _spliced(real, measured, true_beginnings):
@@ -163,7 +133,7 @@ def _spliced(real, measured, true_beginnings):
                 like = chance.choice(true_beginnings)
                 # These would give the splice away.
                 measures |= {name: like.measures[name] for name in ("silence_s", "other_branch", "afresh", "queued")}
-                yield Example(features.opening_phrases(opener), measures, True, SPLICED_WEIGHT)
+                yield Example(features.message_phrases(opener), measures, True, SPLICED_WEIGHT)
 
 
 def _endings(turns, weight):

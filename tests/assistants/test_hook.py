@@ -108,7 +108,7 @@ def test_an_unknown_agent_does_not_get_the_status_that_blocks():
 
 
 def test_a_crash_shows_in_doctor_without_its_text_until_the_hook_next_works_there(heedful, tmp_path):
-    crash = "import heedful.threads; heedful.threads.render = lambda state: int('private words')"
+    crash = "import heedful.threads; heedful.threads.render = lambda state, now: int('private words')"
     assert b"private words" not in hook(first=crash).stderr
     hook(cwd=str(tmp_path))
     status, printed = heedful("doctor")

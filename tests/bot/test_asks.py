@@ -1,7 +1,7 @@
 import asyncio
 
 from heedful.replay import clock
-from tests.support.inbox import NOON, ask, chatter
+from tests.support.inbox import NOON, ask, chatter, rows
 from tests.support.scene import call, running, scene
 
 EXPORT = "Why does the nightly export skip the last row?"
@@ -45,6 +45,15 @@ async def test_an_answer_a_pass_and_a_change_of_heart_each_close_an_ask(bot):
     bot.plays([call("pass_over"), call("list_queued_chats")])
     await bot.say(ask("a"))
     assert "<queued/>" in bot.heard[-1]
+
+
+@scene()
+async def test_no_unanswered_ask_is_closed_on_its_wording(bot):
+    words = ["never mind", "try again", "continue", "yes", "done", "thanks", "git status"]
+    for chat, text in zip("ab" * 4, words, strict=False):
+        await bot.say(ask(chat, text))
+    await bot.say(ask("a", EXPORT), ask("a", "forget it"), ask("b", "forget it", sender="8"))
+    assert await rows(bot.inbox, "select text from messages where outcome = 'passed'") == [(EXPORT,), ("forget it",)]
 
 
 @scene(steering="model")

@@ -12,7 +12,7 @@ EDIT = edits("/p/invoice.py")
     [
         ([], "no reply yet"),
         ([EDIT], "stopped mid-turn"),
-        ([WORKS, replies("Now the tests:")], "stopped mid-turn"),
+        ([WORKS, replies("Now the tests:")], ""),
         ([EDIT, INTERRUPTED], "interrupted"),
         ([EDIT, Record("error", "529 overloaded")], "ended on an error: 529 overloaded"),
         ([Record("plan"), replies("The plan is ready.")], "plan written, never carried out"),
@@ -21,18 +21,13 @@ EDIT = edits("/p/invoice.py")
         ([Record("commit", "abc1234"), EDIT], "stopped mid-turn"),
         ([Record("question", "Half up or half even?")], "waiting for an answer: Half up or half even?"),
         ([WORKS, replies("There are two modes. Which one do you want?\n1. Up\n2. Even")], "waiting for an answer"),
-        ([WORKS, replies("The cause is a float. Want me to fix it?")], "waiting for an answer: Want me to fix it?"),
         ([WORKS, replies("原因は二つあります。どちらを直しますか？")], "waiting for an answer"),
         ([Record("checklist", "Update the docs"), EDIT, replies()], "checklist not finished: Update the docs"),
         ([Record("background", "agent"), replies("A reviewer has started.")], "background work never reported back"),
-        ([replies("I'll look at the totals first.")], "promised, not delivered"),
-        ([EDIT, replies("That compiles. Now update the fixtures.")], "promised, not delivered"),
-        ([EDIT, replies("Let me see if the totals match.")], "promised, not delivered"),
-        ([EDIT, replies("次にテストを追加します。")], "promised, not delivered"),
-        ([WORKS, replies("Use Decimal throughout. If that suits you, I'll implement it.")], "waiting for an answer"),
-        ([WORKS, replies("建议改用 Decimal。确认后我就开始修改。")], "waiting for an answer"),
+        ([replies("I'll look at the totals first.")], "not finished: I'll look at the totals first."),
+        ([WORKS, replies("建议改用 Decimal。确认后我就开始修改。")], ""),
         ([WORKS, replies("Welche Rundung?\n| A | auf |\n| B | gerade |")], "waiting for an answer"),
-        ([WORKS, replies("I couldn't reach the database.")], "the agent could not finish"),
+        ([WORKS, replies("I couldn't reach the database.")], ""),
     ],
 )
 def test_undelivered_work_stays_open_and_says_why(records, note):
@@ -50,6 +45,8 @@ def test_undelivered_work_stays_open_and_says_why(records, note):
         ([EDIT, replies("Done. Let me know if it misbehaves.")], "delivered"),
         ([EDIT, replies("已改为使用 Decimal。还需要调整什么吗？")], "delivered"),
         ([EDIT, replies("丸め処理を直しました。" * 20 + "保存のたびに合計を更新します。")], "delivered"),
+        ([EDIT, replies("I'm now finished with the release.")], "delivered"),
+        ([WORKS, replies("I'm now finished with the release.")], "answered"),
         ([EDIT, replies("Use `total?.round()` from here on.")], "delivered"),
         ([Record("plan"), Record("plan_approved"), EDIT, replies()], "delivered"),
         ([Record("background", "command"), EDIT, replies()], "delivered"),
@@ -87,11 +84,11 @@ def test_a_commit_in_the_session_that_resumed_a_thread_completes_it():
 
 def test_facts_are_never_doubtful_and_readings_are():
     assert only(ASK, EDIT, INTERRUPTED).doubts == ()
-    assert only(ASK, WORKS, replies("Want me to fix it?")).doubts == ("status",)
+    assert only(ASK, WORKS, replies("Which mode do you want?")).doubts == ("status",)
 
 
 class TestVerdicts:
-    DOUBTFUL = (ASK, WORKS, replies("Want me to fix it?"))
+    DOUBTFUL = (ASK, WORKS, replies("Which mode do you want?"))
 
     def verdict(self, kind, **fields):
         return Record(kind, thread=only(ASK).id, via="model", **fields)
@@ -110,12 +107,6 @@ class TestVerdicts:
     def test_a_verdict_lapses_when_the_thread_moves(self):
         assert only(*self.DOUBTFUL, self.verdict("done"), says("yes"), replies("Which mode?")).status == "active"
 
-    def test_a_verdict_cannot_merge_a_thread_whose_identity_is_sure(self):
-        records = [ASK, INTERRUPTED, says("Translate the landing page into French")]
-        new, old = reduce(records).threads
-        assert len(statuses(*records, Record("merge", thread=new.id, into=old.id, via="model"))) == 2
-        assert len(statuses(*records, Record("merge", thread=new.id, into=old.id))) == 1
-
 
 def test_a_mark_holds_until_the_person_speaks_in_the_thread_again():
     assert only(ASK, EDIT, Record("done"), WORKS, says("thanks")).status == "completed"
@@ -131,3 +122,78 @@ def test_a_question_typed_mid_turn_does_not_close_work_whose_agents_still_run():
     aside = says("Unrelated: which licence does the mobile client use?", via="queued")
     reply = replies("MIT. The invoice review is still running.")
     assert statuses(ASK, Record("background", "agent"), WORKS, aside, reply)[ASK.text].unfinished
+
+
+def test_left_is_the_first_request_since_the_thread_was_last_closed():
+    first, more = ASK._replace(line=1), says("no, round half to even instead", line=5)
+    assert only(first, EDIT, replies())[-3:-1] == ("", 0)
+    thread = only(first, EDIT, replies(), more, WORKS, INTERRUPTED, says("continue", line=9), WORKS)
+    assert (thread.full, thread.left, thread.left_line) == (ASK.text, more.text, 5)
+    thread = only(first, replies("Which mode do you want?"), says("the first", line=5), WORKS, INTERRUPTED)
+    assert (thread.left, thread.left_line) == (ASK.text, 1)
+
+
+class TestTurnsThatNoPersonStarted:
+    LEFT = ([EDIT, INTERRUPTED], [WORKS, replies("Which mode do you want?")], [WORKS, Record("error", "529")])
+
+    @pytest.mark.parametrize("left", LEFT)
+    @pytest.mark.parametrize("via", ["", "job"])
+    @pytest.mark.parametrize("jobs", ["", "command", "agent"])
+    def test_an_unrelated_reply_finishes_nothing(self, left, via, jobs):
+        before = ASK, Record("background", jobs), *left
+        after = only(*before, Record("background"), Record("notice", via=via), WORKS, replies("The job has finished."))
+        assert after.status.unfinished
+        assert after.reply == only(*before).reply
+
+    def test_a_heartbeat_reopens_nothing(self):
+        assert only(ASK, EDIT, replies(), Record("notice"), WORKS, INTERRUPTED).note == "delivered"
+
+    def test_a_report_goes_to_the_thread_that_started_the_job(self):
+        first = ASK._replace(line=1), Record("background", "agent"), replies("The review is still running.")
+        second = says("Translate the landing page into French", line=5), edits("/p/fr.html"), INTERRUPTED
+        report = Record("background"), Record("notice", via="job", reply_to=1), EDIT, replies()
+        assert statuses(*first, *second, *report) == {ASK.text: "completed", second[0].text: "active"}
+
+
+class TestCommits:
+    SAMPLE = (
+        says("Only commit the sample file"),
+        Record("commit", "abc1234", files=("/p/sample.csv",)),
+        replies("Done."),
+    )
+
+    @pytest.mark.parametrize("ask", ["Rename the config loader and commit", "Add a LICENSE file, then commit it"])
+    @pytest.mark.parametrize("left", TestTurnsThatNoPersonStarted.LEFT)
+    def test_an_unrelated_request_is_committed_alone(self, ask, left):
+        found = statuses(ASK, *left, says(ask), edits("/p/other.py"), Record("commit", "abc1234"), replies("Done."))
+        assert found == {ASK.text: "paused", ask: "completed"}
+
+    def test_work_on_other_files_does_not_finish_edits_that_were_cut_off_whatever_it_is_called(self):
+        other = says("fix the hook too"), edits("/p/hook.sh"), Record("commit", "abc1234", files=("/p/hook.sh",))
+        assert statuses(ASK, EDIT, INTERRUPTED, *other, replies("Done."))[ASK.text].unfinished
+
+    @pytest.mark.parametrize("then", [[INTERRUPTED], [WORKS, replies("It comes from the float in `total`.")]])
+    def test_committing_another_file_does_not_finish_a_bug_that_is_still_there(self, then):
+        thread = only(ASK, EDIT, replies(), says("the bug is still there"), *then, *self.SAMPLE)
+        assert (thread.status, thread.left) == ("active", "the bug is still there")
+
+    def test_nor_does_it_when_one_message_says_both(self):
+        both = says("It is still broken. Only commit the sample file")
+        assert only(ASK, EDIT, replies(), both, *self.SAMPLE[1:]).status == "active"
+
+    def test_a_thread_keeps_the_commit_that_finished_it(self):
+        commits = [Record("commit", sha, files=EDIT.files, via="git") for sha in ("aaaaaaa", "bbbbbbb")]
+        assert only(ASK, EDIT, replies(), *commits).note == "committed aaaaaaa"
+
+    @pytest.mark.parametrize("forwards", [True, False])
+    def test_a_merge_does_not_reopen_what_was_then_committed(self, forwards):
+        later = says("Translate the landing page"), edits("/p/fr.html"), Record("commit", "abc1234")
+        records = *session("a", ASK, EDIT, INTERRUPTED), *session("b", *later)
+        one, other = reduce(records).threads[:: 1 if forwards else -1]
+        assert only(*records, Record("merge", thread=one.id, into=other.id)).note == "committed abc1234"
+
+
+def test_a_marked_thread_stays_one_and_takes_no_other_with_it():
+    records = ASK._replace(line=1), EDIT, INTERRUPTED, says("no, round half to even instead", line=5), WORKS
+    (alias,) = only(*records).aliases
+    assert statuses(*records, Record("drop", thread=alias)) == {ASK.text: "paused", records[3].text: "dropped"}

@@ -22,10 +22,13 @@ RECORDS = st.lists(
         session=st.sampled_from("ab"),
         line=st.integers(0, 4),
         files=st.sampled_from([(), ("/p/a.py",)]),
-        via=st.sampled_from(["", "", "queued", "handoff", "model", "git", "seen", "unconfirmed"]),
+        via=st.sampled_from(
+            ["", "", "queued", "handoff", "model", "git", "seen", "unconfirmed", "job", "turn", "left"]
+        ),
         reply_to=st.integers(0, 2),
         thread=IDS,
         into=IDS,
+        others=st.tuples(IDS),
     ),
     max_size=25,
 )
@@ -102,6 +105,30 @@ def test_the_block_fits_and_counts_what_it_leaves_out(padding, max_bytes):
 def test_the_current_ask_is_whole_in_the_block_when_it_fits():
     ask = "Rework the importer so that " + "each column keeps its type, " * 80 + "and stop."
     assert ask in render(reduce([says(ask)]))
+
+
+def test_long_asks_share_the_block_evenly_and_short_ones_are_whole():
+    middling = "Rework the importer so that " + "each column keeps its type, " * 30 + "and stop."
+    block = render(reduce([*session("m", says(middling)), *many(3, "at length " * 900)]))
+    shown = [len(line) for line in block.splitlines() if "Migrate" in line]
+    assert middling in block
+    assert min(shown) == max(shown) > 2_000
+
+
+def test_the_block_gives_the_age_what_is_left_and_the_last_words():
+    first = says("Add paging to the orders table", time=1e9), edits("/p/a.py"), replies()
+    more = says("no, make it 50 rows a page"), Record("progress", "Looking at the query."), INTERRUPTED
+    block = render(reduce([*first, *more]), now=1e9 + 3 * 86_400)
+    assert "; 3 d ago; interrupted" in block
+    assert "still open:\n   > no, make it 50 rows a page\n   the agent's last words: Looking at the query." in block
+
+
+def test_the_block_calls_a_guess_one_and_asks_no_account_of_it():
+    guess = session("g", says("Fix the rounding"), replies("Which mode do you want?"))
+    assert "(a guess)" in render(reduce(guess))
+    assert "account for" not in render(reduce(guess))
+    assert "every numbered thread that is not a guess" in render(reduce([*guess, *many(1)]))
+    assert "guess" not in render(reduce(many(1)))
 
 
 def test_an_ask_cannot_leave_the_fence():

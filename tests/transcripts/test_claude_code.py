@@ -205,3 +205,90 @@ def test_a_log_that_stops_on_unmarked_words_stopped_mid_turn_if_it_marks_its_end
     assert log.row("system", subtype="turn_duration").notes()[A] == "delivered"
     log.rows.pop()
     assert log.row("progress", data={"type": "hook_progress", "hookEvent": "Stop"}).notes()[A] == "delivered"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (f'<pasted_content id="7b1c">\n{A}\n</pasted_content id="7b1c">', A),
+        (f'{A}, like this:\n<pasted_content id="7b1c">\n1 2 3\n</pasted_content>', f"{A}, like this:\n1 2 3"),
+        (f"<user_query>\n{A}\n</user_query>", A),
+        (f'<editor_state version="2">\na.py\n</editor_state>\n<user_message>{A}</user_message>', A),
+        (f"{A}\n\n<environment_details>\ncwd\n</environment_details>", A),
+        (f"<system-instruction>Rename the branch.</system-instruction>\n\n{A}", A),
+        (f"# Context from my IDE setup:\n\n## Active file: a.py\n\n## My request for Claude:\n{A}", A),
+        (f"<acceptance_criteria>\n50 a page\n</acceptance_criteria>\n{A}", f"{A}\n\n50 a page"),
+        *((text, text) for text in ("<my-button>Save</my-button> is too small", "<div>\nx\n</div>\nCentre this")),
+        *((text, text) for text in ("Why is this blank:\n<app-root>\n</app-root>", "# Paging\n\n## Goal\nAdd it")),
+    ],
+)
+def test_a_wrapping_is_not_the_persons_words(log, text, words):
+    assert list(log.user(text).notes()) == [words]
+
+
+def test_an_id_does_not_depend_on_what_is_known_of_wrappers(log):
+    log.user('<pasted_content id="7b1c">\nAdd paging\n</pasted_content id="7b1c">', uuid="u1")
+    assert log.state().threads[0].id == "4eff95d7"
+
+
+UNPROMPTED = {
+    "notification": lambda log: log.user("<task-notification><task-id>b1</task-id></task-notification>"),
+    "new origin": lambda log: log.user(B, origin={"kind": "weather-station"}),
+    "system source": lambda log: log.user(B, promptSource="system"),
+    "meta": lambda log: log.user(B, isMeta=True),
+    "schedule": lambda log: log.row("system", subtype="scheduled_task_fire").user(B),
+    "tick": lambda log: log.user("<tick>12:00</tick>"),
+    "new event": lambda log: log.user("<ci-monitor-event>A check failed.</ci-monitor-event>"),
+}
+
+
+@pytest.mark.parametrize("start", UNPROMPTED)
+@pytest.mark.parametrize("leave", [Claude.interrupt, lambda log: log.reply("Which table do you mean?")])
+def test_a_turn_that_no_person_started_finishes_nothing(log, start, leave):
+    before = leave(log.user(A).tool("Bash", details={"backgroundTaskId": "b1"}, command="sleep 8")).notes()
+    UNPROMPTED[start](log).bash("date").reply("All is quiet.")
+    assert log.notes() == before
+    assert log.state().current == A
+
+
+def test_a_skill_that_loads_in_mid_turn_starts_no_turn(log):
+    log.user(A).tool("Skill", skill="paging").user("Base directory for this skill: /s", isMeta=True)
+    assert log.edit("a.py").reply().notes() == {A: "delivered"}
+
+
+def test_a_bare_command_takes_the_sessions_title(log):
+    log.user("<command-name>/review-doc</command-name>").rows.append(
+        {"type": "ai-title", "aiTitle": "Review the guide"}
+    )
+    assert log.state().current == "Review the guide"
+
+
+@pytest.mark.parametrize(
+    ("commands", "done"),
+    [
+        (["git add sample.csv && git commit -m x"], False),
+        (["git add sample.csv", "git commit -m x"], False),
+        (["git commit -m 'Fix a.py' sample.csv"], False),
+        (["git add sample.csv src && git commit -m x"], True),
+        (["git add -A", "git add sample.csv && git commit -m x"], True),
+        (["git add sample.csv && git commit -am x"], True),
+        (["git add a.py sample.csv && git commit -m x"], True),
+    ],
+)
+def test_a_commit_finishes_edits_only_if_it_can_hold_them(log, commands, done):
+    log.user(A).edit("a.py").interrupt().user("commit that")
+    for command in commands:
+        log.bash(command, "[main abc1234] x" * ("commit" in command))
+    assert log.reply("Done.").notes() == {A: "committed abc1234" if done else "interrupted"}
+
+
+def test_a_long_line_in_a_here_document_hides_nothing_around_it(log):
+    data = '{"a": 1, "b": "x y"}, ' * 8_400
+    log.user(A).bash(f"cat > a.json <<'EOF'\n{data}\nEOF\ngit commit -qam x")
+    assert (log.notes(), log.state().threads[0].files) == ({A: "committed"}, (f"{log.cwd}/a.json",))
+
+
+def test_queue_rows_that_were_written_ahead_of_their_time_are_no_ask(log):
+    log.time += 600
+    log.queue("enqueue", B).queue("dequeue").time -= 600
+    assert log.user(A).edit("a.py").reply().notes() == {A: "delivered"}

@@ -90,6 +90,15 @@ class TestCodex:
         assert problem.startswith(f"{path}: it holds an agent's work, but no prompt")
 
 
+@pytest.mark.parametrize("prompt", ["<heartbeat>\n<instructions>Watch CI</instructions>\n</heartbeat>", None])
+@pytest.mark.parametrize("leave", [Codex.interrupt, lambda log: log.reply("Which table do you mean?")])
+def test_a_codex_turn_that_no_person_started_finishes_nothing(repo, prompt, leave):
+    before = leave(log := Codex(repo).user(A).bash("ls")).notes()
+    log.user(prompt) if prompt else log.event("task_started", turn_id="t")
+    assert log.bash("date").reply("All is quiet.").notes() == before
+    assert log.state().current == A
+
+
 class TestGemini:
     HEADER = ({"sessionId": "12345678-aaaa", "kind": "main"},)
 
@@ -107,8 +116,8 @@ class TestGemini:
         ]
         return [row | {"id": f"m{n}", "timestamp": iso(THEN + n)} for n, row in enumerate(rows)]
 
-    def read(self, repo, *rows):
-        folder = Path.home() / ".gemini/tmp/shop"
+    def read(self, repo, *rows, base=".gemini"):
+        folder = Path.home() / base / "tmp/shop"
         write_rows(folder / "chats/session-2026-01-01T10-00-12345678.jsonl", [*self.HEADER, *rows])
         (folder / ".project_root").write_text(str(repo))
         return notes(list_threads(repo))
@@ -117,6 +126,9 @@ class TestGemini:
         first, second, call, *rest = self.messages()
         assert self.read(repo, first, second, call | {"toolCalls": []}, call, *rest) == EXPECTED
         assert from_log(repo, "12345678-aaaa").empty()
+
+    def test_logs_from_the_macos_sandbox_are_read(self, repo):
+        assert self.read(repo, *self.messages(), base=".cache/.gemini") == EXPECTED
 
     def test_an_exit_code_fails_a_commit(self, repo):
         assert self.read(repo, *self.messages("Exit Code: 1"))[A] == "the commit failed"
@@ -208,6 +220,15 @@ class TestOpencode:
             getattr(self, f"version_{version}")(database, repo)
         state = list_threads(repo)
         assert (notes(state), len(state.threads), state.problems) == (EXPECTED, 2, ())
+
+    @pytest.mark.parametrize("name", ["{}/elsewhere.db", "mine.sqlite", "opencode.db"])
+    def test_the_database_that_the_environment_names_is_read_once(self, database, repo, name, monkeypatch):
+        self.version_1(database, repo)
+        database.close()
+        monkeypatch.setenv("OPENCODE_DB", name := name.format(repo.parent))
+        folder = Path.home() / ".local/share/opencode"
+        (folder / "opencode.db").rename(folder / name)
+        assert (notes(state := list_threads(repo)), len(state.threads)) == (EXPECTED, 2)
 
     def test_undone_messages_are_no_asks(self, database, repo):
         self.version_1(database, repo, revert={"messageID": "m2"})

@@ -12,10 +12,11 @@ import pytest
 
 from heedful import transcripts
 from heedful.errors import HeedfulError
-from heedful.threads import BURST_PER_SESSION, BURST_SESSIONS, Status, render
-from heedful.transcripts import from_log, get_thread, list_threads, mark, read_log, reading, window
+from heedful.threads import BURST_PER_SESSION, BURST_SESSIONS, render
+from heedful.transcripts import from_log, get_thread, journal, list_threads, mark, read_log, reading, window
+from heedful.transcripts.projects import project_at
 from heedful.transcripts.sources import Source
-from tests.transcripts.logs import DAY, HOUR, Claude, Codex, commit, git, notes, open_asks
+from tests.transcripts.logs import DAY, HOUR, Claude, Codex, commit, git, notes, open_asks, write_rows
 
 A, B = "Add paging to the orders table", "Write a script that rotates the backups"
 TOKEN = "ghp_" + "Ab3dEf6hIj9k" * 3
@@ -82,6 +83,32 @@ class TestOneProject:
             read_log(log.path)
 
 
+class TestRenaming:
+    def rename(self, repo, log):
+        moved = repo.rename(repo.with_name("store"))
+        log.path.parent.rename(Claude(moved).path.parent)
+        return moved
+
+    def test_threads_marks_and_objectives_follow_the_folder(self, repo):
+        log = cut_off(repo)
+        cut_off(repo, B, 2 * HOUR, Codex), mark(repo, the_id(repo), "park"), transcripts.add_objective(repo, "Ship 2.0")
+        moved = self.rename(repo, log)
+        assert [objective.title for objective in transcripts.list_objectives(moved)] == ["Ship 2.0"]
+        state = list_threads(moved)
+        assert (notes(state), state.decisions) == ({A: "parked", B: "interrupted"}, ["Ship 2.0"])
+        assert {(thread.cwd, *thread.files) for thread in state.threads} == {(str(moved), f"{moved}/a.py")}
+        assert list(transcripts.everywhere()[0]) == [str(moved)]
+
+        shutil.rmtree(Claude(moved).path.parent)
+        assert notes(list_threads(moved)) == notes(state)
+        repo.mkdir()
+        assert list_threads(repo).decisions == []
+
+    def test_a_deleted_neighbour_whose_logs_share_the_folder_is_no_former_place(self, repo):
+        cut_off(repo.with_name("my-shop"))
+        assert open_asks(repo) == []
+
+
 class TestWindow:
     def test_the_latest_session_loads_however_old_and_a_long_gap_ends_the_stretch(self, repo):
         cut_off(repo, ago=90 * DAY), cut_off(repo, B, ago=93 * DAY)
@@ -103,6 +130,53 @@ class TestWindow:
             Codex(repo, source={"subagent": "review"}).user(B).save()
         assert from_log(repo).current == A
 
+    @pytest.mark.parametrize("reviews", [5, 60])
+    def test_headless_sessions_take_no_place(self, repo, reviews):
+        cut_off(repo, ago=5 * DAY)
+        for n in range(reviews):
+            Codex(repo, source="exec").user(f"Review commit {n}").reply("No findings.").save()
+            Claude(repo).user(f"Review pull request {n}", entrypoint="sdk-py").reply("No findings.").save()
+        assert [thread.full for thread in from_log(repo).unfinished()] == [A]
+
+    def test_headless_work_that_was_cut_off_is_shown_and_crowds_out_nothing(self, repo):
+        cut_off(repo, ago=DAY)
+        for n in range(9):
+            Claude(repo, ago=HOUR + n).user(f"Migrate table {n}", entrypoint="sdk-cli").interrupt().save()
+        assert {A, "Migrate table 0"} <= {thread.full for thread in from_log(repo).unfinished()}
+
+    def finished(self, repo, sessions):
+        for n in range(sessions):
+            Claude(repo, ago=HOUR + n).user(f"Migrate table {n}").reply("Done.").save()
+
+    def test_every_view_counts_open_threads_beyond_it(self, repo):
+        self.finished(repo, 7)
+        assert render(from_log(repo)) == ""
+        cut_off(repo, ago=DAY), cut_off(repo, B, ago=9 * DAY)
+        assert "Earlier sessions hold 2 unfinished threads" in render(from_log(repo))
+        assert (open_asks(repo), list_threads(repo).beyond) == ([A], 1)
+        mark(repo, list_threads(repo).unfinished()[0].id, "done")
+        assert from_log(repo).beyond == 1
+
+    def test_past_the_sessions_that_it_looks_at_it_says_that_it_cannot_tell(self, repo):
+        cut_off(repo, ago=DAY)
+        self.finished(repo, BURST_SESSIONS + window.BEYOND_SESSIONS)
+        assert "may hold unfinished threads" in render(from_log(repo))
+
+    def test_a_guess_fades_after_two_weeks_and_is_counted(self, repo):
+        Claude(repo, ago=13 * DAY).user(A).reply("Which table do you mean?").save()
+        later = time.time() + 2 * DAY
+        assert open_asks(repo) == [A]
+        for state in (from_log(repo, now=later), list_threads(repo, now=later)):
+            assert (state.threads, state.faded) == ((), 1)
+        assert "1 thread faded" in render(state)
+        assert list_threads(repo, everything=True, now=later).current == A
+
+    @pytest.mark.parametrize("keep", [lambda *thread: mark(*thread, "park"), transcripts.promote])
+    def test_a_parked_thread_or_an_objective_never_fades(self, repo, keep):
+        Claude(repo, ago=DAY).user(A).reply("Which table do you mean?").save()
+        keep(repo, the_id(repo))
+        assert list(notes(from_log(repo, now=time.time() + 400 * DAY))) == [A]
+
     def test_a_session_can_be_left_out_or_be_the_running_work(self, repo):
         old = Claude(repo, ago=30 * DAY).user(A).edit("a.py")
         old.save()
@@ -113,14 +187,19 @@ class TestWindow:
 
     def test_reading_only_the_end_of_a_log_never_cuts_off_a_running_threads_ask(self, repo):
         log = Claude(repo, ago=DAY)
-        for ask in ("Translate the landing page", "Upgrade the compiler", "Document the webhooks", A):
+        for ask in (
+            "Translate the landing page",
+            "Upgrade the compiler to the next release",
+            "Why is the docker image so large?",
+            A,
+        ):
             log.user(ask)
             for _ in range(3 * BURST_PER_SESSION if ask != A else BURST_PER_SESSION):
                 log.edit(f"{ask[0]}.py")
         source = Source("claude-code", str(log.save()), log.id, size=log.path.stat().st_size)
-        whole = reading.read_session(source)[0]
-        threads, _, cut, _ = reading.read_session(source, tail_bytes=source.size // 16)
-        assert (cut, threads) == (True, whole[-1:])
+        whole = reading.read_session(source, journal.empty()).threads
+        tail = reading.read_session(source, journal.empty(), tail_bytes=source.size // 16)
+        assert (tail.cut, tail.threads) == (True, whole[-1:])
 
     @pytest.mark.parametrize("agent", [Claude, Codex])
     def test_work_in_another_terminal_is_shown_as_that(self, repo, agent):
@@ -272,16 +351,53 @@ class TestJournal:
         log.path.unlink()
         assert from_log(repo).empty()
 
-    def test_a_verdict_is_stored_and_settles_a_doubt(self, repo):
-        Claude(repo).user(A).reply("Which table do you mean?").save()
-        transcripts.record_verdict(repo, from_log(repo).threads[0], status=Status.COMPLETED)
-        assert notes(from_log(repo)) == {A: "finished, in a model's judgment"}
+    def test_a_thread_parked_in_words_outlives_its_log_with_what_was_left(self, repo):
+        log = Claude(repo, ago=45 * DAY).user(A).edit("a.py").reply().user("no, make it 50 rows a page").interrupt()
+        log.user("park this for now").reply("Parked.").save()
+        assert from_log(repo) == from_log(repo)
+        log.path.unlink()
+        (thread,) = from_log(repo).threads
+        assert (thread.status, thread.full, thread.left) == ("parked", A, "no, make it 50 rows a page")
+
+    def test_a_thread_parked_in_words_and_then_finished_stays_finished(self, repo):
+        log = Claude(repo).user(A).edit("a.py").interrupt().user("park this for now").reply("Parked.")
+        log.save(), from_log(repo)
+        log.user("continue").edit("a.py").reply().save()
+        assert notes(from_log(repo)) == {A: "delivered"}
+        log.path.unlink()
+        assert from_log(repo).empty()
+
+    @pytest.mark.parametrize("time_", ["NaN", "Infinity", "-Infinity", "1e300", "9" * 400])
+    def test_a_time_that_is_none_is_named_and_costs_no_other_row(self, repo, home, time_):
+        cut_off(repo)
+        mark(repo, the_id(repo), "park")
+        (path,) = home.rglob("journal.jsonl")
+        path.write_text(f'{path.read_text()}{{"version": 1, "kind": "keep", "thread": "0", "time": {time_}}}\n')
+        state = list_threads(repo)
+        assert (notes(state), state.problems[0].partition(": ")[0]) == ({A: "parked"}, f"{path}:3")
+
+    def test_a_journal_of_version_1_means_what_it_did(self, repo, home):
+        cut_off(repo, ago=3 * HOUR), Claude(repo).user(B).reply("Which folder do you mean?").save()
+        asked, cut = (thread.id for thread in list_threads(repo).threads)
+        now, place = time.time(), {"version": 1, "project": str(repo)}
+        rows = [
+            {"kind": "done", "time": now, "thread": asked, "via": "model"},
+            {"kind": "confirm", "time": now, "thread": asked, "via": "model"},
+            {"kind": "drop", "time": now, "thread": cut},
+            {"kind": "keep", "text": "Port the docs", "time": 9.0, "line": 3, "files": ["/a"], "thread": "0a1b2c3d"},
+            {"kind": "park", "time": now, "thread": "0a1b2c3d"},
+            {"kind": "objective", "title": "Ship 2.0", "status": "active", "id": "1", "thread": ""},
+        ]
+        write_rows(home / "projects" / project_at(repo).key / "journal.jsonl", [place | row for row in rows])
+        state = list_threads(repo)
+        assert notes(state) == {B: "finished, in a model's judgment", A: "dropped", "Port the docs": "parked"}
+        assert (state.decisions, state.problems) == (["Ship 2.0"], ())
 
     def test_a_torn_line_costs_no_later_mark_and_a_newer_entry_is_named(self, repo, home):
         cut_off(repo)
         transcripts.add_objective(repo, "Ship 2.0")
         (journal,) = home.rglob("journal.jsonl")
-        journal.write_text(journal.read_text() + '{"version": 2}\n{"version": 1, "kind": "do')
+        journal.write_text(journal.read_text() + '{"version": 3}\n{"version": 1, "kind": "do')
         assert mark(repo, the_id(repo), "done").status == "completed"
         assert "journal.jsonl:2: a row was written by a newer heedful" in from_log(repo).problems[0]
 
@@ -348,5 +464,5 @@ class TestDisk:
         program = "import sys; from heedful.transcripts import from_log; print(from_log().current, *sys.modules)"
         output = subprocess.check_output([sys.executable, "-c", program], cwd=repo, env=os.environ, text=True)
         assert output.startswith(A)
-        heavy = {"msgspec", "tree_sitter", "rich", "sqlite3", "dataclasses", "heedful.threads.cues"}
+        heavy = {"msgspec", "tree_sitter", "rich", "sqlite3", "dataclasses", "heedful.threads.classify"}
         assert heavy.isdisjoint(output.split())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from typing import Any
 
 from heedful.assistants import gemini
@@ -57,7 +58,7 @@ def answer(event: dict[str, Any]) -> tuple[str, tuple[str, ...]]:
         state = from_log(folder_of(event), current_session=session)
     else:
         state = from_log(folder_of(event), session)
-    return render(state), state.problems
+    return render(state, now=time.time()), state.problems
 
 
 def output(event: dict[str, Any], block: str) -> str:

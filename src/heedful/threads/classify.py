@@ -14,8 +14,8 @@ from os.path import dirname, join
 from typing import Any, NamedTuple
 from zlib import crc32
 
-TABLES = ("rarity", "alone", "begins", "open", "waits")
-STEP = 1 / 32
+TABLES = ("rarity", "begins", "terse", "open", "waits")
+STEP = 1 / 10
 """What one unit of a phrase's weight is worth."""
 
 
@@ -38,10 +38,10 @@ def share_of_each(phrases: int) -> float:
 
 
 class Classifier(NamedTuple):
-    alone: Model
-    """Could these words open a session? Its odds are one of the next model's measures."""
     begins: Model
     """Does this message begin a thread?"""
+    terse: Model
+    """The same, where little came before it."""
     open: Model
     """Did this reply leave its thread open?"""
     waits: Model
@@ -66,8 +66,8 @@ def unpack(description: dict[str, Any], packed: bytes) -> Classifier:
         size = description["sizes"][name]
         values = struct.unpack_from(f"<{size}I{size}b", packed, at)
         tables[name], at = dict(zip(values[:size], values[size:], strict=True)), at + 5 * size
-    alone, begins, open_, waits = (Model(phrases=tables[name], **description[name]) for name in TABLES[1:])
-    return Classifier(alone, begins, open_, waits, tables["rarity"], description["bars"])
+    begins, terse, open_, waits = (Model(phrases=tables[name], **description[name]) for name in TABLES[1:])
+    return Classifier(begins, terse, open_, waits, tables["rarity"], description["bars"])
 
 
 @cache

@@ -30,12 +30,13 @@ Answer with one JSON object a line, one for each turn, and nothing else:
 thread: an earlier thread's letter, or the number of the turn that began it, which is its own if it begins one. \
 0 if it is no task: a greeting, a typo, a stray command, or text that no person wrote.
 state: how that thread stands right after this turn, ignoring later turns.
-- done: answered or delivered, committed or not. An offer of more, advice, or "try it and tell me" is still done.
-- waiting: what was asked for waits on the person: a blocking question, a plan or diagnosis awaiting a go-ahead, a \
-step of a guided workflow.
+- done: answered or delivered, committed or not. An offer of more, advice, or "try it and tell me" is still done. So \
+is a question, review or investigation that got its answer, even if the reply ends on "want me to fix it?" or options.
+- waiting: what was asked for cannot be delivered until the person replies: a blocking question, a requested change \
+whose plan or diagnosis awaits a go-ahead, a step of a guided workflow.
 - partial: the turn was cut off, or the agent says that part of what was asked remains, failed or still runs.
 - parked or dropped: the person clearly set the whole thread aside, or gave it up.
-A side question leaves an open thread open.
+A side question leaves an open thread open, and a done one done.
 
 Add these only where they apply:
 title: up to 8 words in the person's language, when the turn begins a thread.

@@ -67,7 +67,8 @@ def guessed(this: Worded, earlier: Sequence[Worded], classifier: Classifier, mov
     if not moved_on and turn.checklist:
         return Ending("checklist", turn.checklist.replace("\n", "; "), "guess")
     phrases, measures = reply_phrases(this), ending_measures(this, earlier)
-    if classifier.open.odds(phrases, measures) <= classifier.bars["open, though left" if moved_on else "open"]:
+    bar = "open, though left" if moved_on else "open, in brief" if this.is_brief else "open"
+    if classifier.open.odds(phrases, measures) <= classifier.bars[bar]:
         return finished(turn, "guess")
     if classifier.waits.odds(phrases, measures) > 0:
         return Ending("question", closing_question(turn.reply) or last_sentence(turn.reply), "guess")
@@ -76,10 +77,10 @@ def guessed(this: Worded, earlier: Sequence[Worded], classifier: Classifier, mov
 
 def yields_to(ending: Ending, turn: Turn, report: Turn) -> bool:
     """Whether what the agent did on a job's report settles how the thread stands."""
-    if ending.name == "working":
-        return True
-    if ending.cut_off:
+    if report.last == "message":
         return False
+    if ending.cut_off:
+        return ending.name == "working"
     own_question = turn.message.kind == "message" and last_sentence(turn.reply).endswith(("?", "？"))
     asked = own_question if ending.name == "background" else ending.name == "question"
-    return report.last != "message" and (not asked or bool(report.edited or report.commit))
+    return not asked or bool(report.edited or report.commit)

@@ -160,7 +160,8 @@ class Session:
             self._work(record)
 
     def _begin(self, message: Record) -> None:
-        self._running = Turn(message, self._summary, "earlier" if self._running and self._running.background else "")
+        jobs = self._running.background if self._running else ""
+        self._running = Turn(message, self._summary, jobs if message.via == "queued" else jobs and "earlier")
         self._turns.append(self._running)
         self._summary = None
 

@@ -15,6 +15,7 @@ Rarity = Callable[[bytes], float]
 """How much it says that two texts share a stem: 0 for one that is in every text, and 1 for one never seen."""
 
 _MESSAGE_CHARS, _CLOSING_CHARS, _OPENING_CHARS = 600, 400, 80
+_TERSE_STEMS, _BRIEF_WORDS = 45, 30
 BEHIND, AHEAD = 6, 2
 """How many turns before and after one are measured with it."""
 _SENTENCE_END = re.compile(r"[.!?:][*\s]*\s|[。！？\n]")
@@ -38,6 +39,11 @@ class Worded:
         self.replied = stems_of(self.closing + words_of(f"{reply[:-_CLOSING_CHARS][:_CLOSING_CHARS]} {names}"))
         self.about = self.stems | self.replied
 
+    @property
+    def is_brief(self) -> bool:
+        """Whether the reply is too short to be a report."""
+        return len(self.closing) < _BRIEF_WORDS
+
 
 def last_sentence(reply: str) -> str:
     end = reply[-_CLOSING_CHARS:].rstrip("*_ \n")
@@ -59,13 +65,15 @@ def _start(place: bytes, words: list[bytes]) -> set[bytes]:
 
 
 def message_phrases(this: Worded) -> set[bytes]:
+    """What the person said, and how the agent took it: "you're right" answers no new ask."""
     said = this.said
-    return _phrases(b"m:", said[:40]) | _phrases(b"s:", said[:5]) | _start(b"^:", said) | {b"$:" + w for w in said[-2:]}
+    ends = _start(b"^:", said) | {b"$:" + word for word in said[-2:]}
+    return _phrases(b"m:", said[:40]) | _phrases(b"s:", said[:5]) | ends | _phrases(b"o:", this.opening)
 
 
-def opening_phrases(this: Worded) -> set[bytes]:
-    """How the agent took a message: "you're right" answers no new ask."""
-    return _phrases(b"o:", this.opening) | _start(b"^:", this.said)
+def is_terse(measures: dict[str, float]) -> bool:
+    """Whether so little came before a message that it must be judged by its own words."""
+    return measures["context"] < _TERSE_STEMS
 
 
 def reply_phrases(this: Worded) -> set[bytes]:
@@ -77,16 +85,14 @@ def reply_phrases(this: Worded) -> set[bytes]:
         | _start(b"^:", last)
         | _phrases(b"o:", this.opening)
         | _phrases(b"s:", this.said[:8])
+        | (_phrases(b"b:", this.closing) | _start(b"b^:", last) if this.is_brief else set())
     )
 
 
 def beginning_measures(
-    this: Worded, recent: Sequence[Worded], following: Sequence[Worded], rarity: Rarity, alone: float
+    this: Worded, recent: Sequence[Worded], following: Sequence[Worded], rarity: Rarity
 ) -> dict[str, float]:
-    """How a turn stands to the turns around it, whichever threads those are in. So one wrong guess leads to no more.
-
-    `alone` is the odds that its words could open a session.
-    """
+    """How a turn stands to the turns around it, whichever threads those are in. So one wrong guess leads to no more."""
     turn, message, before = this.turn, this.turn.message, recent[-1]
     text, earlier = message.text, before.turn
     ask = max(recent, key=lambda past: len(past.stems))
@@ -100,16 +106,15 @@ def beginning_measures(
 
     total, total_replied = sum(said.values()), sum(replied.values())
     fresh = this.stems - context
-    unrelated = total > 1 and weight(fresh) > 0.75 * total
     edited = {file for past in recent for file in past.turn.edited}
     known = edited.union(*(past.turn.read for past in recent))
     touched = {*turn.edited, *turn.read}
     frame, frames = {*this.said[:12]}, [{*past.said[:12]} for past in recent]
+    same_frame = max(len(frame & other) / (len(frame | other) + 1) for other in frames)
     later_edits = {file for later in (this, *following) for file in later.turn.edited}
     return {
-        "alone": alone,
-        "alone_and_unrelated": alone if unrelated else -9,
-        "alone_with_little_before": alone if unrelated and len(context) < 25 else -9,
+        "unrelated": total > 1 and weight(fresh) > 0.75 * total,
+        "echoes": total - weight(fresh) > 0.5,
         "substance": total,
         "bytes": len(text[:2000].encode()),
         "lines": text.count("\n", 0, 2000),
@@ -129,7 +134,9 @@ def beginning_measures(
         "reply_echo": (weight(this.replied & context, replied) + 1) / (total_replied + 3),
         "reply_echo_of_last": (weight(this.replied & before.about, replied) + 1) / (total_replied + 3),
         "reply_echo_of_ask": weight(this.replied & ask.stems, replied) / (sum(map(rarity, ask.stems)) + 1),
-        "same_frame": max(len(frame & other) / (len(frame | other) + 1) for other in frames),
+        "same_frame": same_frame,
+        "resent": same_frame > 0.4 and bool(earlier.cut_off),
+        "same_frame_again": same_frame > 0.4 and not earlier.cut_off and bool(fresh),
         "fresh_and_carried_on": weight(fresh & ahead) if following else -1,
         "return_to_before": sum(map(rarity, (context - this.about) & ahead)) / (len(ahead) + 5) if following else -1,
         "later_edits_return": any(not edited.isdisjoint(later.turn.edited) for later in following),

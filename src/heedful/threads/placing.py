@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from heedful.threads import signals
 from heedful.threads.classify import Classifier
-from heedful.threads.features import AHEAD, BEHIND, Worded, beginning_measures, message_phrases, opening_phrases
+from heedful.threads.endings import guessed
+from heedful.threads.features import AHEAD, BEHIND, Worded, beginning_measures, is_terse, message_phrases
 from heedful.threads.text import repeats
 from heedful.threads.verdicts import Rulings
 from heedful.threads.words import stems_of, words_of
@@ -17,17 +18,17 @@ _CLOSING = ("done", "park", "drop")
 class Draft:
     """A thread while its turns are being gathered."""
 
-    __slots__ = ("leans", "odds", "origin", "signal", "signals", "terms", "turns")
+    __slots__ = ("basis", "leans", "origin", "signal", "signals", "terms", "turns")
 
-    def __init__(self, terms: set[bytes], leans: str = "", origin: str = "", odds: float | None = None) -> None:
+    def __init__(self, terms: set[bytes], leans: str = "", origin: str = "", basis: str = "") -> None:
         self.turns: list[Worded] = []
         self.signals: list[str] = []
         """What each message amounts to, if it has no content of its own."""
         self.terms = terms
         self.leans = leans
         self.origin = origin
-        self.odds = odds
-        """That it is a thread of its own, if that is a guess."""
+        self.basis = basis
+        """That it is a thread of its own may be a `guess`, or a `weak guess`."""
         self.signal = ""
         """What the next thread's ask said of this one in passing."""
 
@@ -87,7 +88,7 @@ class _Placer:
         answers = bool(self.drafts) and b"?" in self.drafts[-1].turns[-1].closing
         return signals.is_stray_command(text) or (is_typo and not answers)
 
-    def _begin(self, this: Worded, said: signals.Said, odds: float | None = None) -> Draft:
+    def _begin(self, this: Worded, said: signals.Said, basis: str = "") -> Draft:
         turn = this.turn
         if turn.message.via == "handoff":
             leans = "handoff"
@@ -100,7 +101,7 @@ class _Placer:
         else:
             leans = "chore" if _is_chore(this) else "opener"
         stems = stems_of(words_of(said.subject)) if said.named else set() if said.whole else this.stems
-        return Draft(self.classifier.rare(stems), leans, turn.message.into, odds)
+        return Draft(self.classifier.rare(stems), leans, turn.message.into, basis)
 
     def _known_owner(self, this: Worded, said: signals.Said) -> Draft | None:
         """The thread that a message belongs to beyond doubt."""
@@ -138,19 +139,33 @@ class _Placer:
         # A "continue" that led nowhere, or a summary whose work is over, must not become the ask of what follows.
         spent = not first.worked or (first.summary and before.last == "reply")
         after_nothing = current.leans in ("resume", "chore") and len(terms) > 1 and spent
-        turns_away = said.lead in ("park", "drop") and len(terms) > 1 and terms.isdisjoint(current.terms)
-        odds = None
-        if not (after_nothing or turns_away):
-            alone = classifier.alone.odds(message_phrases(this), {})
-            measures = beginning_measures(this, recent, following, classifier.rarity, alone)
-            odds = classifier.begins.odds(opening_phrases(this), measures)
-            if odds <= classifier.bars["begins, after a cut" if before.cut_off else "begins"]:
-                return current
+        turns_away = said.lead in ("park", "drop") and len(this.said) > 5 and terms.isdisjoint(current.terms)
+        if said.lead in ("park", "drop") and not turns_away:  # It only changes the approach.
+            return current
+        if not (basis := "guess" if after_nothing or turns_away else self._guess(this, recent, following)):
+            return current
         current.signal = said.lead or current.signal
         for draft in self.drafts[: -_REACH - 1 : -1]:  # It may ask again for something that was cut off.
             if draft.turns[-1].turn.cut_off and repeats(this.turn.message.text, draft.turns[0].turn.message.text):
                 return draft
-        return self._begin(this, said, odds)
+        return self._begin(this, said, basis)
+
+    def _guess(self, this: Worded, recent: Sequence[Worded], following: Sequence[Worded]) -> str:
+        """How strong a guess it is that a message begins a thread. It is nothing if it does not."""
+        classifier, bars, before = self.classifier, self.classifier.bars, recent[-1]
+        phrases, measures = message_phrases(this), beginning_measures(this, recent, following, classifier.rarity)
+        terse = is_terse(measures)
+        odds = (classifier.terse if terse else classifier.begins).odds(phrases, measures)
+        if odds > bars["terse" if terse else "begins, sure"]:
+            return "guess"
+        # A wrong join would let this turn's commit finish work that it has nothing to do with.
+        commits_apart = this.turn.commit and this.turn.edited and measures["unrelated"] and not measures["same_files"]
+        if odds <= bars["begins, and commits" if commits_apart else "begins"]:
+            return ""
+        if guessed(before, recent[:-1], classifier, moved_on=True).closed:
+            return "weak guess" * (odds > bars["begins"])
+        # A wrong split leaves the earlier part open for ever.
+        return "guess" * bool(commits_apart)
 
 
 def _is_chore(this: Worded) -> bool:

@@ -22,11 +22,11 @@ _GUESSES = "A guess is often wrong: mention one only as a possibility, and only 
 _ALL = "`heedful threads --all` lists everything."
 
 
-def render(state: State, max_bytes: int = MAX_BYTES) -> str:
+def render(state: State, max_bytes: int = MAX_BYTES, *, now: float = 0.0) -> str:
     """The state as a block of at most `max_bytes` of UTF-8, or nothing when there is nothing to say.
 
     Every ask may take the same room, and what short ones leave goes to the long. If that is too little, it leaves out
-    threads and decisions from the oldest. It says so each time.
+    threads and decisions from the oldest. It says so each time. With `now`, each thread has its age in place of a date.
     """
     threads, decisions = state.unfinished(), state.decisions
     if not (threads or decisions or state.elided_unfinished or any(t.uncommitted for t in state.completed)):
@@ -34,7 +34,7 @@ def render(state: State, max_bytes: int = MAX_BYTES) -> str:
     listed, decided = min(len(threads), max_bytes // 60), min(len(decisions), 10)
 
     def fitting(ask_bytes: int) -> str:
-        block = _block(state, threads, listed, decided, ask_bytes)
+        block = _block(state, threads, listed, decided, ask_bytes, now)
         return block if len(block.encode()) <= max_bytes else ""
 
     if block := fitting(max_bytes):
@@ -53,10 +53,10 @@ def render(state: State, max_bytes: int = MAX_BYTES) -> str:
     return block
 
 
-def _block(state: State, threads: list[Strand], listed: int, decided: int, ask_bytes: int) -> str:
+def _block(state: State, threads: list[Strand], listed: int, decided: int, ask_bytes: int, now: float) -> str:
     history = []
     for number, thread in enumerate(threads[:listed], 1):
-        history += _entry(number, thread, ask_bytes, state.now)
+        history += _entry(number, thread, ask_bytes, now)
     if not threads:
         history.append("No thread is unfinished" + (" in the latest sessions." if state.out_of_view() else "."))
     if decided:
@@ -73,7 +73,7 @@ def _block(state: State, threads: list[Strand], listed: int, decided: int, ask_b
     beyond = []
     if left_out := ", ".join(counted(number, noun) for noun, number in counts.items() if number):
         beyond.append(f"…and {left_out}, not shown.")
-    beyond += state.out_of_view() or ["Older sessions lie beyond this window."] * state.older
+    beyond += ["Older sessions lie beyond this window."] * state.older + state.out_of_view()
     beyond += [_ALL] * bool(beyond)
     if state.problems:
         beyond.append(f"{counted(len(state.problems), 'log')} could not be read in full; `heedful threads` says which.")

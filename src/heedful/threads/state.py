@@ -87,8 +87,6 @@ class State(NamedTuple):
     """How many were left out because nobody has touched them for two weeks."""
     unread: bool = False
     """Whether some recent sessions were not looked at, so that `beyond` may be too low."""
-    now: float = 0.0
-    """When this was, if it is known."""
 
     @property
     def current(self) -> str:

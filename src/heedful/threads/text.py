@@ -1,5 +1,7 @@
 """Putting a person's text, and a few figures, into a line."""
 
+from datetime import UTC, datetime
+
 TITLE_CHARS = 100
 
 _UNSAFE = dict.fromkeys(
@@ -67,7 +69,9 @@ def counted(number: int, noun: str) -> str:
 
 
 def ago(then: float, now: float) -> str:
-    """How long ago something was, or nothing if either time is unknown."""
-    if not (then and now):
+    """How long ago something was. If it is not known what time it is now, its date."""
+    if not 0 < then < 1e11:
         return ""
+    if not now:
+        return f"{datetime.fromtimestamp(then, UTC):%Y-%m-%d %H:%M} UTC"
     return f"{span(now - then)} ago" if now - then >= 60 else "just now"

@@ -53,11 +53,11 @@ class _Loom:
 
     def threads(self, title: str) -> list[Thread]:
         """An open thread that may be a follow-up stays under the ask before it, where both can be seen."""
-        drafts, bar = self.drafts, self.classifier.bars["begins, while open"]
+        drafts = self.drafts
         threads = [self._thread(draft, title) for draft in drafts]
         while len(drafts) > 1 and threads[-1].unfinished and not threads[-2].unfinished and not drafts[-2].signal:
             last, before = drafts[-1], drafts[-2]
-            if last.odds is None or last.odds > bar or threads[-1].ending == "park" or threads[-2].ending == "drop":
+            if last.basis != "weak guess" or threads[-1].ending == "park" or threads[-2].ending == "drop":
                 break
             before.turns += last.turns
             before.signals += drafts.pop().signals
@@ -107,7 +107,7 @@ class _Loom:
             origin=origin,
             terms=b" ".join(sorted(draft.terms)[:_MOST_TERMS]).decode(),
             borrowed=bool(summary),
-            split=draft.odds is not None,
+            split=bool(draft.basis),
             last_session=ask.session,
             last_agent=ask.agent,
         )
@@ -130,6 +130,7 @@ class _Loom:
             return said, [turn]
 
         is_last = this is draft.turns[-1]
+        # To type something mid-turn is not to move on from the jobs that are still running.
         moved_on = is_last and draft is not self.drafts[-1] and not (turn.ends_with and end.background)
         reports += self.strays.get(draft, []) if is_last else []
         at = self.places.get(end, self.places[turn])
@@ -161,17 +162,17 @@ class _Work:
         self.left = first.id
         self.reply = self.title = ""
         self.complaint = False
-        """The person said that it is still wrong, and nothing has been edited since."""
+        """The person said that it is still wrong, and nothing but a commit has followed."""
 
     def add(self, this: Worded, signal: str, ending: Ending, turns: list[Turn], verdict: Verdict | None) -> None:
         asked = this.turn
-        if self.ending and self.ending.closed and not signal:
+        if self.ending and self.ending.closed and not signal and not self.complaint:
             self.left = asked.id
         if verdict:
             self.left, self.title = verdict.left or self.left, self.title or verdict.title
         if asked.worked or signal not in ("thanks", "yes") or ending is not self.ending:
             self.spoke = asked.message.time
-        self.complaint = self.complaint or says_still_wrong(this.said)
+        self.complaint = says_still_wrong(this.said) or (self.complaint and asked.commit is not None)
         for turn in turns:
             self.files.update(edited := dict.fromkeys(map(mask_name, turn.edited)))
             self.unsaved = self.after_commit(turn) if turn.commit else self.unsaved | edited
@@ -201,8 +202,10 @@ def _said(signal: str, work: _Work) -> Ending | None:
 def _still_open(work: _Work, this: Worded, ending: Ending) -> Ending | None:
     """The ending that holds if a turn, though it ended well, was beside the work."""
     turn, before = this.turn, work.ending
-    if not before or not ending.closed or turn.edited:
+    if not before or not ending.closed:
         return None
+    if turn.edited:
+        return before if before.cut_off and work.unsaved and work.after_commit(turn) == work.unsaved else None
     if turn.commit:
         held = set(map(mask_name, turn.commit.files))
         left_out = bool(work.after_commit(turn)) or bool(held and work.files and held.isdisjoint(work.files))

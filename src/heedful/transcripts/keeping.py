@@ -46,7 +46,7 @@ def keep_up(place: Project, history: list[Thread], marks: list[Record], now: flo
     for thread in history:
         if thread.ending == "park" and thread.basis != "mark" and thread.id not in kept:
             entries += copies(project([thread], ()).threads[0])
-            entries.append(Record("park", time=thread.spoke, thread=thread.id, via="seen"))
+            entries.append(Record("park", time=thread.time, thread=thread.id, via="seen"))
         elif kept and not thread.unfinished:
             kind = Record("drop" if thread.ending == "drop" else "done", time=now, via="seen")
             entries += (kind._replace(thread=id_) for id_, _, _ in thread.messages if id_ in kept)

@@ -208,7 +208,7 @@ def _state(
     objectives = [*objectives, *objectives_of(place, problems, said.objectives)]
     state = project(history, objectives, cap=cap, running=running, scripted=headless, current_session=current)
     problems = list(map(printable, problems))
-    return state._replace(older=older, problems=tuple(problems), beyond=hidden, faded=faded, unread=unread, now=now)
+    return state._replace(older=older, problems=tuple(problems), beyond=hidden, faded=faded, unread=unread)
 
 
 def _sessions(window: Window, sources: set[Source]) -> set[str]:

@@ -152,6 +152,11 @@ class Log:
             self._progress = text
             self._working("progress")
 
+    def end_turn(self) -> None:
+        """The turn is over, so its last words were its answer, however they were marked."""
+        if self._work == "progress":
+            self.reply(self._progress)
+
     def error(self, text: str) -> None:
         self.add("error", text[:_ERROR_CHARS])
 

@@ -29,7 +29,7 @@ _BOOKKEEPING = frozenset(
 _HANDOFF = "Implement the following plan:"
 _SUMMARY = "This session is being continued from a previous conversation"
 _FULL_REPLY_CHARS = 300
-_REPORT_BYTES = 500
+_NARRATION_BYTES = 120
 
 
 def read(log: Log, rows: Rows) -> None:
@@ -109,8 +109,9 @@ class _Reader:
 
     def bookkeeping(self, kind: str, row: Row) -> None:
         self.branches.anchor(row)
-        if self.unmarked and _follows_a_turn(row):
+        if kind in ("system", "progress") and _follows_a_turn(row):
             self.unmarked = False
+            self.log.end_turn()
         if kind == "custom-title" or (kind == "ai-title" and not self.log.title):
             self.log.title = string(row.get("customTitle") or row.get("aiTitle"))
         elif kind == "system" and row.get("subtype") == "scheduled_task_fire":
@@ -130,7 +131,7 @@ class _Reader:
         """A log that stops after a few words, where its other turns were marked as over, stopped mid-turn."""
         records = self.log.records
         stopped = self.marks_ends and self.unmarked and self.log.last == "reply"
-        if stopped and len(records[-1].text.encode(errors="replace")) < _REPORT_BYTES:
+        if stopped and len(records[-1].text.encode(errors="replace")) < _NARRATION_BYTES:
             records[-1] = records[-1]._replace(kind="progress")
         self.queue.drain()
 
