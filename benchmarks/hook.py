@@ -29,7 +29,7 @@ def seconds(machine, command, event):
     return elapsed, done.stdout
 
 
-def measure(machine, name, sessions, agent, cwd_of):
+def measure(machine, name, sessions, agent, cwd_of, verdicts):
     for n in reversed(range(sessions)):
         path = write(machine.user, agent, cwd_of(n), time.time() - 3600 * (n + 1))
         if cwd_of(n) == str(machine.project):
@@ -38,6 +38,13 @@ def measure(machine, name, sessions, agent, cwd_of):
     subprocess.run(
         [HEEDFUL, "objective", "add", "Ship it"], cwd=machine.project, env=machine.environment, capture_output=True
     )
+    (path,) = machine.user.rglob("journal.jsonl")
+    with path.open("a") as journal:
+        for n in range(verdicts):
+            verdict = {"id": f"{n:08x}", "seen": n, "thread": f"{n:08x}", "state": "done", "title": "Add a retry"}
+            print(
+                json.dumps({"version": 2, "kind": "verdict", **verdict, "project": str(machine.project)}), file=journal
+            )
     size = sum(path.stat().st_size for path in machine.user.rglob("*.jsonl"))
     event = json.dumps({"cwd": str(machine.project), "session_id": "new", "source": "startup"}).encode()
     cases = {"no cache": machine.forget, "warm": lambda: None, "one log changed": newest.touch}
@@ -74,15 +81,16 @@ def main():
     if args.logs:
         return block_sizes(args.logs)
     most = args.sessions
-    for name, agent, count, ours in (
-        *(("Claude Code", "claude-code", max(most // part, 1), lambda n: True) for part in (100, 10, 1)),
-        ("Codex", "codex", most, lambda n: True),
-        ("Codex, all but the 5 oldest from other projects", "codex", most, lambda n: n >= most - 5),
+    for name, agent, count, ours, verdicts in (
+        *(("Claude Code", "claude-code", max(most // part, 1), lambda n: True, 0) for part in (100, 10, 1)),
+        ("Claude Code, with a verdict for each turn", "claude-code", most, lambda n: True, 4 * most),
+        ("Codex", "codex", most, lambda n: True, 0),
+        ("Codex, all but the 5 oldest from other projects", "codex", most, lambda n: n >= most - 5, 0),
     ):
         with tempfile.TemporaryDirectory() as folder:
             machine = Machine(Path(folder).resolve())
             places = [str(machine.project) if ours(n) else f"/other/{n % 50}" for n in range(count)]
-            measure(machine, name, count, agent, places.__getitem__)
+            measure(machine, name, count, agent, places.__getitem__, verdicts)
     return None
 
 

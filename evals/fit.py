@@ -138,7 +138,7 @@ def _spliced(real, measured, true_beginnings):
 
 def _endings(turns, weight):
     for at, (this, label) in enumerate(turns):
-        last = features.Worded(this.turn.reports[-1]) if this.turn.reports else this
+        last = features.Worded(this.turn.latest)
         if label["cut"] and label["thread"] and last.turn.last == "reply" and not last.turn.cut_off:
             measures = features.ending_measures(last, [past for past, _ in turns[max(at - features.BEHIND, 0) : at]])
             yield Example(features.reply_phrases(last), measures, False, weight), label["state"]

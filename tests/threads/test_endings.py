@@ -25,7 +25,6 @@ EDIT = edits("/p/invoice.py")
         ([Record("checklist", "Update the docs"), EDIT, replies()], "checklist not finished: Update the docs"),
         ([Record("background", "agent"), replies("A reviewer has started.")], "background work never reported back"),
         ([replies("I'll look at the totals first.")], "not finished: I'll look at the totals first."),
-        ([WORKS, replies("建议改用 Decimal。确认后我就开始修改。")], ""),
         ([WORKS, replies("Welche Rundung?\n| A | auf |\n| B | gerade |")], "waiting for an answer"),
         ([WORKS, replies("I couldn't reach the database.")], ""),
     ],

@@ -172,3 +172,10 @@ def test_verdicts_in_a_journal_that_an_editor_saved_still_count(repo, home):
     (path,) = home.rglob("journal.jsonl")
     path.write_text(json.dumps(json.loads(path.read_text()), sort_keys=True) + "\n", "utf-8-sig", newline="\r\n")
     assert (open_asks(repo), backlog(repo).turns) == ([A], 0)
+
+
+@pytest.mark.parametrize(("state", "note"), [("done", "answered"), ("waiting", "plan written, never carried out")])
+def test_a_plan_may_be_all_that_was_asked_for(repo, state, note):
+    Codex(repo).user("Plan the paging").event("item_completed", item={"type": "Plan"}).event("task_complete").save()
+    judge(repo, [{"state": state}])
+    assert notes(from_log(repo)) == {"Plan the paging": note}

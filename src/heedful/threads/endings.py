@@ -47,11 +47,15 @@ def finished(turn: Turn, basis: str) -> Ending:
 def judged(turn: Turn, verdict: Verdict, before: Ending | None) -> Ending:
     if verdict.state in ("parked", "dropped"):
         return Ending(_JUDGED[verdict.state], basis="verdict")
-    if fact := stated(turn):
+    # Whether a plan was all that was wanted is a judgment, and so is whether reports carried the work to its end.
+    is_fact = turn.cut_off != "plan" and not (turn.cut_off == "working" and turn.reports)
+    if fact := stated(turn) if is_fact or verdict.state != "done" else None:
         # A remark after finished work needs no reply. Anything else that was cut off was not delivered.
         return before if verdict.state == "done" and before and before.closed and not turn.worked else fact
     if verdict.state == "done":
         return finished(next((report for report in reversed(turn.reports) if report.worked), turn), "verdict")
+    if verdict.state == "partial" and "agent" in turn.latest.background:
+        return Ending("background", basis="verdict")
     return Ending(_JUDGED[verdict.state], verdict.note, "verdict")
 
 

@@ -63,6 +63,11 @@ class Turn:
         """The turn of a later message, if that was typed while this one ran."""
 
     @property
+    def latest(self) -> "Turn":
+        """The last report, or with none, itself."""
+        return self.reports[-1] if self.reports else self
+
+    @property
     def cut_off(self) -> str:
         """Why the turn delivered nothing, as a key of `ENDINGS`, where that takes no reading of its reply."""
         if self.plan in ("plan", "plan_cancelled"):

@@ -85,7 +85,7 @@ ENDINGS = {
     "finished": "finished",
     "unfinished": "unfinished",
 }
-UNDER_WAY = frozenset({"unanswered", "working", "background", "partial"})
+UNDER_WAY = frozenset({"unanswered", "working", "background"})
 CLOSED = frozenset({"answered", "delivered", "committed", "done", "drop", "finished"})
 
 

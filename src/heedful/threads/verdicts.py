@@ -28,6 +28,7 @@ class Verdict(NamedTuple):
     drops: tuple[str, ...] = ()
     later: str = ""
     """The words with which the person put something off."""
+    later_title: str = ""
 
 
 class Rulings(NamedTuple):
@@ -46,5 +47,5 @@ class Rulings(NamedTuple):
 
 def fingerprint(turn: Turn) -> int:
     end = turn.ends_with or turn
-    last = end.reports[-1] if end.reports else end
+    last = end.latest
     return crc32(f"{len(end.reports)} {last.last} {len(last.edited)} {last.reply[-200:]}".encode(errors="replace"))

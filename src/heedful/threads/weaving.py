@@ -32,7 +32,7 @@ def weave(
     for turn in (this.turn for this in worded):
         if verdict := rulings.on(turn):
             threads += [_put_off(turn, verdict)] if verdict.later else []
-            done = Record("done", time=_end(turn).time, via="turn")
+            done = Record("done", time=turn.latest.time, via="turn")
             facts += (done._replace(thread=id_) for id_ in verdict.closes)
             facts += (done._replace(kind="drop", thread=id_) for id_ in verdict.drops)
     return threads, facts
@@ -224,6 +224,7 @@ def _put_off(turn: Turn, verdict: Verdict) -> Thread:
     return Thread(
         key=key,
         messages=((short_id(key), ask.line, verdict.later),),
+        title=verdict.later_title,
         session=ask.session,
         agent=ask.agent,
         cwd=ask.cwd,
@@ -250,10 +251,6 @@ def _better_title(messages: list[tuple[str, int, str]], session_title: str, firs
     files = (basename(mask_name(file)) for file in (*first.edited, *first.read))  # noqa: PTH119
     subjects = (*(text for _, _, text in messages[1:] if len(text) > 20), *files, mask(first.reply))
     return one_line(f"{ask}: {title_of(subjects[0])}".rstrip(": "), TITLE_CHARS)
-
-
-def _end(turn: Turn) -> Turn:
-    return turn.reports[-1] if turn.reports else turn
 
 
 def _shown(detail: str) -> str:

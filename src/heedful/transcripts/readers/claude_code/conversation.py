@@ -29,7 +29,7 @@ _BOOKKEEPING = frozenset(
 _HANDOFF = "Implement the following plan:"
 _SUMMARY = "This session is being continued from a previous conversation"
 _FULL_REPLY_CHARS = 300
-_NARRATION_BYTES = 120
+_NARRATION_BYTES = 80
 
 
 def read(log: Log, rows: Rows) -> None:
