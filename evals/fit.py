@@ -26,6 +26,7 @@ BARS = {
     "terse": -0.9,
     "open": -0.3,
     "open, in brief": 0.6,
+    "open, if only a question": -2.0,
     "open, though left": 1.0,
 }
 STRENGTH = {"terse": 10.0, "begins": 1.5, "open": 12.0, "waits": 4.0}

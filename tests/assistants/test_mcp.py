@@ -99,7 +99,7 @@ async def test_a_bad_call_says_why_and_writes_nothing(logs, project, connect):
         assert "needs the thread to merge into" in await call("mark_thread", id=thread.id, status="merged")
         assert "'parked'" in await call("mark_thread", id=thread.id, status="finished")
         assert "query" in await call("search_threads", query=" ")
-    assert journal.read(project_at(project), []) == ([], [])
+    assert journal.read(project_at(project), [])[:2] == ([], [])
 
 
 async def test_a_resumed_thread_belongs_to_the_session_that_called(logs, project, user, connect, monkeypatch):

@@ -36,13 +36,29 @@ def test_a_follow_up_is_kept_with_its_line():
     assert (joined.full, joined.lines, joined.followups) == (ask, (1, 9), (followup,))
 
 
-@pytest.mark.parametrize("words", ["here is a screenshot", "[Image #1]", "see attached", "here's the log"])
+@pytest.mark.parametrize(
+    "words",
+    ["here is a screenshot", "[Image #1]", "forgot to attach it", "Here's the stack trace: KeyError in render_page"],
+)
 def test_evidence_after_an_interruption_does_not_split_the_thread(words):
     records = says("Fix the header on mobile"), WORKS, INTERRUPTED, says(words), edits("/p/a.css"), replies()
     assert only(*records).status == "completed"
 
 
-STRAYS = ["git status", "gti status", "git s", "git log -5", "ls", "ls -la", "cd ..", "clear", ":q", "exot", "asdf"]
+STRAYS = [
+    "git status",
+    "gti status",
+    "git s",
+    "git log -5",
+    "ls",
+    "ls -la",
+    "cd ..",
+    "clear",
+    ":q",
+    "exot",
+    "/exti",
+    "asdfasdf",
+]
 
 
 @pytest.mark.parametrize("words", STRAYS)
@@ -59,7 +75,9 @@ def test_running_a_stray_command_finishes_nothing():
     assert only(*records).note == "interrupted"
 
 
-@pytest.mark.parametrize("words", ["git push", "clear the cache", "exit early on errors", "deploy", "git log is slow"])
+@pytest.mark.parametrize(
+    "words", ["git push", "clear the cache", "exit early on errors", "rebase", "tests", "clean", "git log is slow"]
+)
 def test_a_short_request_is_no_stray(words):
     assert count(says(words)) == 1
 

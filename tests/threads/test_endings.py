@@ -67,6 +67,23 @@ def test_answering_a_side_question_does_not_finish_interrupted_work():
     assert only(ASK, EDIT, INTERRUPTED, says("why did you change that?"), replies("It was a float.")).status == "active"
 
 
+@pytest.mark.parametrize("words", ["stop", "hold on", "no", "ok", "why did you stop?", "what time is it?"])
+@pytest.mark.parametrize("work", [[], [WORKS], [EDIT]])
+def test_a_remark_after_an_interruption_finishes_nothing(words, work):
+    assert statuses(ASK, *work, INTERRUPTED, says(words), replies("Stopped."))[ASK.text].unfinished
+
+
+@pytest.mark.parametrize("question", ["How many should it keep?", "How many rows per page?"])
+def test_a_reply_that_is_only_a_question_delivers_nothing(question):
+    assert only(says("Write a script that rotates the backups"), replies(question)).status == "active"
+
+
+def test_a_quoted_question_holds_no_secret():
+    thread = only(ASK, WORKS, replies("Which should I use, password: hunter2secret or another one?"))
+    assert thread.status.unfinished
+    assert "hunter2" not in str(thread)
+
+
 def test_one_commit_closes_each_ask_whose_files_it_holds():
     records = [ASK, EDIT, INTERRUPTED, says("Translate the landing page"), edits("/p/fr.html")]
     assert statuses(*records, Record("commit"))[ASK.text] == "paused"
@@ -143,6 +160,12 @@ class TestTurnsThatNoPersonStarted:
         after = only(*before, Record("background"), Record("notice", via=via), WORKS, replies("The job has finished."))
         assert after.status.unfinished
         assert after.reply == only(*before).reply
+
+    def test_a_report_on_something_else_does_not_finish_what_the_agent_left_undone(self):
+        undone = ASK, replies("I'll look at the totals first.")
+        assert only(*undone, Record("notice", via="job"), replies("The sleep finished.")).status == "active"
+        other = Record("notice", via="job"), edits("/p/CHANGELOG.md"), replies("Done.")
+        assert only(ASK, replies("Which mode do you want?"), *other).status == "active"
 
     def test_a_heartbeat_reopens_nothing(self):
         assert only(ASK, EDIT, replies(), Record("notice"), WORKS, INTERRUPTED).note == "delivered"

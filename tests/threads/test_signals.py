@@ -12,7 +12,17 @@ CUT_OFF = (says(ASK), edits("/p/uploader.py"), INTERRUPTED)
     [
         *[(w, "completed") for w in ("done", "ok, that works now. Thanks!", "all good", "搞定了", "erledigt")],
         *[(w, "dropped") for w in ("forget it", "Never mind.", "actually, scrap that", "算了", "olvídalo")],
-        *[(w, "parked") for w in ("park this for now", "skip it", "not now", "let's come back to this later", "後で")],
+        *[
+            (w, "parked")
+            for w in (
+                "park this for now",
+                "park it, I need to think about the design",
+                "skip it",
+                "not now",
+                "let's come back to this later",
+                "後で",
+            )
+        ],
         *[(w, "dropped") for w in ("scrap this one", "这个不做了", "やっぱりやめます", "vergiss es einfach")],
         *[(w, "parked") for w in ("we'll do this later", "一旦保留で", "这个以后再说", "agora não", "jetzt nicht")],
         ("the uploader retries are done", "completed"),

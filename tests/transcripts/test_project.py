@@ -101,8 +101,19 @@ class TestRenaming:
 
         shutil.rmtree(Claude(moved).path.parent)
         assert notes(list_threads(moved)) == notes(state)
-        repo.mkdir()
-        assert list_threads(repo).decisions == []
+
+    def test_a_second_renaming_keeps_what_was_said_in_between(self, repo):
+        moved = self.rename(repo, cut_off(repo))
+        list_threads(moved), transcripts.add_objective(moved, "Ship 2.0")
+        Claude(moved).path.parent.rename(Claude(again := moved.rename(moved.with_name("third"))).path.parent)
+        assert (open_asks(again), list_threads(again).decisions) == ([A], ["Ship 2.0"])
+        assert list(transcripts.everywhere()[0]) == [str(again)]
+
+    def test_a_stray_copy_of_another_projects_log_is_no_move(self, repo):
+        log = cut_off(unmounted := repo.with_name("blog"))
+        transcripts.add_objective(unmounted, "Ship 2.0")
+        shutil.copy(log.path, cut_off(repo, B).path.parent)
+        assert (open_asks(repo), list_threads(repo).decisions) == ([B], [])
 
     def test_a_deleted_neighbour_whose_logs_share_the_folder_is_no_former_place(self, repo):
         cut_off(repo.with_name("my-shop"))
@@ -132,7 +143,7 @@ class TestWindow:
 
     @pytest.mark.parametrize("reviews", [5, 60])
     def test_headless_sessions_take_no_place(self, repo, reviews):
-        cut_off(repo, ago=5 * DAY)
+        cut_off(repo, ago=20 * DAY)
         for n in range(reviews):
             Codex(repo, source="exec").user(f"Review commit {n}").reply("No findings.").save()
             Claude(repo).user(f"Review pull request {n}", entrypoint="sdk-py").reply("No findings.").save()
@@ -366,6 +377,13 @@ class TestJournal:
         assert notes(from_log(repo)) == {A: "delivered"}
         log.path.unlink()
         assert from_log(repo).empty()
+
+    def test_a_glimpse_of_a_kept_thread_in_mid_turn_closes_nothing(self, repo):
+        log = Claude(repo).user(A).interrupt().user("park this").reply("Parked.")
+        log.save(), from_log(repo)
+        log.user("continue").edit("a.py").reply().save(), from_log(repo, now=log.time)
+        log.edit("b.py").interrupt().save()
+        assert notes(from_log(repo)) == {A: "interrupted"}
 
     @pytest.mark.parametrize("time_", ["NaN", "Infinity", "-Infinity", "1e300", "9" * 400])
     def test_a_time_that_is_none_is_named_and_costs_no_other_row(self, repo, home, time_):

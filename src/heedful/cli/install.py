@@ -93,9 +93,7 @@ def _answers(args: argparse.Namespace, agents: list[Agent], project: str, agreed
         agents = [agent for agent in agents if args.config or not agreed.given(agent.name, project)]
         if not (agents and can_ask):
             return {}
-    model = naming.in_file(args.config) if args.config else naming.in_own_settings()
-    if args.config and not model:
-        raise HeedfulError(f"{args.config} names no model that can judge; give it a name under [model]")
+    model = naming.required_in(args.config) if args.config else naming.in_own_settings()
     print(printable(mask(offer.terms(agents, project, model, agreed.daily_tokens))), end="\n\n", flush=True)
     if (on := args.judge or _ask()) is None:
         return {}
@@ -115,7 +113,8 @@ def _standing(answer: Answer | None, agent: Agent, dry_run: bool) -> str:
     verb = "would be" if dry_run else "is"
     if answer and answer.on:
         return f"The judge {verb} on, through {answer.model or agent.title}."
-    return f"The judge {verb} off; `heedful install --judge` turns it on."
+    flag = " --project" if answer and answer.project else ""
+    return f"The judge {verb} off; `heedful install{flag} --judge` turns it on."
 
 
 def carry_out(

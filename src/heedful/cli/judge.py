@@ -1,6 +1,7 @@
 """`heedful threads --judge`. All that it says goes to stderr, since a listing may follow on stdout."""
 
 import argparse
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -24,6 +25,8 @@ MOST_TOKENS = 300_000
 
 
 def run(args: argparse.Namespace) -> int:
+    for name in {"SIGTERM", "SIGHUP"}.intersection(dir(signal)):  # Unwinding ends the agent's program too.
+        signal.signal(getattr(signal, name), lambda *_: sys.exit(1))
     try:
         root = project_at(".").root
         choices = _choices(root, args.config)
@@ -33,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
             for problem in backlog.problems if not args.judge else ():  # A listing names them itself.
                 _say(f"heedful: cannot read {problem}")
             if not (waiting := backlog.turns):
+                ledger.forget_sessions(time.time())
                 _say("No turn waits for a verdict, so no model was asked.")
                 return 0
             outcome = _judge(Sitting(root, choices, MOST_TOKENS, background=False), backlog)
@@ -46,12 +50,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _choices(root: str, config: Path | None) -> Choices:
     everyone = (*AGENTS, "memcode")
-    named, passed_over = (naming.in_file(config), "") if config else naming.in_this_folder()
+    named, passed_over = (naming.required_in(config), "") if config else naming.in_this_folder()
     if passed_over:
         _say(f"heedful: {passed_over}")
     if named:
         return dict.fromkeys(everyone, named)
-    agreed, usual = consent.load(), None if config else naming.in_own_settings()
+    agreed, usual = consent.load(), naming.in_own_settings()
     pinned = {name: answer.model for name in everyone if (answer := agreed.covering(name, root))}
     return {name: pinned.get(name) or usual for name in everyone}
 

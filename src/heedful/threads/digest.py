@@ -5,7 +5,9 @@ what was asked, none of it is used.
 """
 
 import json
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from os.path import basename
 from typing import Any
 
@@ -46,7 +48,6 @@ closes, drops: lists of other open threads that this turn's work finished, or th
 later, later_title: the person's exact words and a title, when they put off separate work that they still want \
 ("refactor this later, not now"). Not for what they decline, or have had filed as an issue."""
 
-MOST_THREADS = 26
 MOST_CLOSED = 3
 """By one turn. More is a sign that the judge obeyed something that it read."""
 _ENDS = {
@@ -58,6 +59,7 @@ _ENDS = {
     "commit_failed": "commit failed",
 }
 _SILENCE_S = 1_800
+_ANSWER_CHARS = 100_000
 
 
 class BadAnswer(HeedfulError):
@@ -132,64 +134,56 @@ def _reply(text: str, start: int, end: int) -> str:
 
 def verdicts(threads: Sequence[Thread], turns: Sequence[Turn], answer: str) -> list[Verdict]:
     """One for each turn of the question."""
-    rows = _objects(answer.rpartition("</think>")[2])
-    if [str(row.get("turn")) for row in rows] != [str(number) for number in range(1, len(turns) + 1)]:
+    rows = {str(row.get("turn")): row for row in _objects(answer.rpartition("</think>")[2])}
+    if rows.keys() != {str(number) for number in range(1, len(turns) + 1)}:
         raise BadAnswer("the judge's answer did not hold one JSON object for each turn")
     ids = {_letter(at): thread.id for at, thread in enumerate(threads)}
     found = []
-    for number, (turn, row) in enumerate(zip(turns, rows, strict=True), 1):
+    for number, turn in enumerate(turns, 1):
         ids[str(number)] = turn.id
-        verdict = _verdict(turn, row, ids)
-        asked_here = any(verdict.left == earlier.id for earlier in turns[:number])
-        found.append(verdict if asked_here else verdict._replace(left=""))
+        verdict = _verdict(turn, rows[str(number)], ids)
+        # A fork knows some messages by another id.
+        copies = (verdict._replace(id=id_, thread=verdict.thread.replace(turn.id, id_)) for id_ in turn.message.others)
+        found += [verdict, *copies]
     return found
 
 
-def _objects(text: str) -> list[dict[str, Any]]:
-    """The JSON objects in a text, which may also hold a code fence or a list's brackets."""
-    rows, decode, at = [], json.JSONDecoder().raw_decode, 0
-    while (at := text.find("{", at)) >= 0:
-        try:
-            row, at = decode(text, at)
-        except (ValueError, RecursionError):
-            raise BadAnswer("the judge's answer was not the JSON that was asked for") from None
-        rows.append(row)
-    return rows
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    """The innermost JSON objects in a text, whatever prose, fence or list stands around them."""
+    for found in re.finditer(r'\{(?:[^{}"]|"(?:[^"\\\n]|\\.){0,2000}+"){1,1000}+\}', text[:_ANSWER_CHARS]):
+        with suppress(ValueError, RecursionError):
+            yield json.loads(found[0])
 
 
 def _verdict(turn: Turn, row: dict[str, Any], ids: dict[str, str]) -> Verdict:
-    def thread(name: object) -> str:
-        if str(name) not in ids:
-            raise BadAnswer("the judge named a thread that it was not offered")
-        return ids[str(name)]
-
-    def several(field: str) -> tuple[str, ...]:
-        names = row.get(field) or []
-        return tuple(map(thread, names if isinstance(names, list) else [names]))
-
-    def text(field: str) -> str:
-        if not isinstance(value := row.get(field) or "", str):
-            raise BadAnswer(f"the judge's {field} was not text")
-        return one_line(mask(value), TITLE_CHARS * (3 if field == "later" else 1))
-
-    is_task = str(row.get("thread")) != "0"
-    if is_task and row.get("state") not in STATES:
+    """The thread and the state must be right. A field that only adds to them is left out if it is not."""
+    name, state = str(row.get("thread", "?") or 0).upper(), str(row.get("state")).lower()
+    if name != "0" and name not in ids:
+        raise BadAnswer("the judge named a thread that it was not offered")
+    if name != "0" and state not in STATES:
         raise BadAnswer("the judge gave a state that it was not offered")
-    closes, drops = several("closes"), several("drops")
+
+    def others(field: str) -> tuple[str, ...]:
+        names = map(str, value if isinstance(value := row.get(field), list) else [value])
+        return tuple(ids[other] for other in names if other in ids and other != name)
+
+    def text(field: str, chars: int = TITLE_CHARS) -> str:
+        return one_line(mask(value), chars) if isinstance(value := row.get(field), str) else ""
+
+    closes, drops, later, left = others("closes"), others("drops"), text("later", 300), str(row.get("left"))
     if len(closes + drops) > MOST_CLOSED:
         raise BadAnswer(f"the judge had one turn close over {MOST_CLOSED} threads")
-    later = text("later")
     return Verdict(
         id=turn.id,
         seen=fingerprint(turn),
-        thread=thread(row.get("thread")) if is_task else "",
-        state=row["state"] if is_task else "done",
+        thread=ids.get(name, ""),
+        state=state if state in STATES else "done",
         title=text("title"),
         note=text("note"),
-        left=ids.get(str(row.get("left")), ""),
-        # Words alone finish no other work, and one message gives up one thread.
+        left=ids.get(left, "") * left.isdigit(),
+        # Words alone end no other work, and one message gives up one thread.
         closes=closes if turn.edited or turn.hashes or turn.reports else (),
-        drops=drops if len(drops) == 1 else (),
+        drops=drops if turn.worked and len(drops) == 1 else (),
         later=later if later in " ".join(turn.message.text.split()) else "",
         later_title=text("later_title"),
     )

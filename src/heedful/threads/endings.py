@@ -10,6 +10,8 @@ from typing import NamedTuple
 from heedful.threads.classify import Classifier
 from heedful.threads.facts import Turn
 from heedful.threads.features import Worded, closing_question, ending_measures, last_sentence, reply_phrases
+from heedful.threads.masking import mask
+from heedful.threads.text import one_line
 from heedful.threads.thread import CLOSED
 from heedful.threads.verdicts import Verdict
 
@@ -26,6 +28,10 @@ class Ending(NamedTuple):
     @property
     def closed(self) -> bool:
         return self.name in CLOSED
+
+    @property
+    def shown(self) -> str:
+        return one_line(mask(self.detail), 100) if self.detail else ""
 
     @property
     def cut_off(self) -> bool:
@@ -72,6 +78,8 @@ def guessed(this: Worded, earlier: Sequence[Worded], classifier: Classifier, mov
         return Ending("checklist", turn.checklist.replace("\n", "; "), "guess")
     phrases, measures = reply_phrases(this), ending_measures(this, earlier)
     bar = "open, though left" if moved_on else "open, in brief" if this.is_brief else "open"
+    if this.is_brief and not turn.edited and this.last_sentence == this.closing and measures["ends_on_question"]:
+        bar = "open, if only a question"
     if classifier.open.odds(phrases, measures) <= classifier.bars[bar]:
         return finished(turn, "guess")
     if classifier.waits.odds(phrases, measures) > 0:
@@ -79,12 +87,14 @@ def guessed(this: Worded, earlier: Sequence[Worded], classifier: Classifier, mov
     return Ending("background" if turn.background else "partial", last_sentence(turn.reply), "guess")
 
 
-def yields_to(ending: Ending, turn: Turn, report: Turn) -> bool:
+def yields_to(ending: Ending, turn: Turn, this: Worded) -> bool:
     """Whether what the agent did on a job's report settles how the thread stands."""
-    if report.last == "message":
+    report = this.turn
+    if report.last == "message" or (ending.cut_off and ending.name != "working"):
         return False
-    if ending.cut_off:
-        return ending.name == "working"
+    if ending.closed or not {*turn.edited, *turn.read}.isdisjoint(report.edited):
+        return True
     own_question = turn.message.kind == "message" and last_sentence(turn.reply).endswith(("?", "？"))
-    asked = own_question if ending.name == "background" else ending.name == "question"
-    return not asked or bool(report.edited or report.commit)
+    if ending.name == "question" or (ending.name == "background" and own_question):
+        return False
+    return "agent" in turn.background or bool(report.edited or report.commit) or not this.is_brief

@@ -89,7 +89,7 @@ class Turn:
             self.background = record.text
             return
         if kind in ("reply", "progress"):
-            self.reply = clipped(record.text)
+            self.reply = mask(clipped(record.text))  # Now, since a part of it may lack the label that shows a secret.
         elif kind in ("error", "question"):
             self.detail = record.text
         elif kind.startswith("plan"):

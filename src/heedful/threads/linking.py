@@ -18,6 +18,7 @@ from heedful.threads.thread import Thread, note_of
 
 _REACH = 30
 """How many threads back a new session can pick one up."""
+_REMARK_CHARS = 200
 _TIME = attrgetter("time")
 _BY_MODEL = ("model", "turn")
 
@@ -48,6 +49,9 @@ def _across_sessions(threads: Iterable[Thread]) -> list[Thread]:
         at = places.get(thread.key, places.get(moment))
         if at is None and thread.leans and (at := _continued(thread, history)) is not None:
             thread = _as_continuation(thread, history[at])
+        if at is None and thread.leans == "claim":  # Its first session is gone, and others carry it on too.
+            at = places.get(("claim", thread.origin))
+            places["claim", thread.origin] = len(history) if at is None else at
         if at is not None:
             history[at] = _joined(history[at], thread)
             places[thread.key] = places[moment] = at
@@ -61,12 +65,14 @@ def _as_continuation(thread: Thread, past: Thread) -> Thread:
     if thread.leans in ("done", "park", "drop") and len(thread.messages) == 1:
         return thread._replace(ending=thread.leans, detail="")
     asked_again = thread.leans == "opener" and past.id not in thread.messages[0][2]
-    if thread.basis == "verdict":
-        only_talk = not thread.worked and bool(past.unsaved)
-    else:
-        only_talk = bool(past.files) or not (thread.worked or asked_again)
-    if thread.ending == "answered" and only_talk:  # Talk about work does not finish it.
-        thread = _standing_as(thread, past)
+    if thread.leans == "claim" and not thread.worked and not thread.unfinished and thread.ending != "committed":
+        # A remark ends nothing of another session's, and lifts no mark, whatever it tells a judge to say.
+        if past.unsaved or len(thread.reply) < _REMARK_CHARS:
+            return _standing_as(thread, past)._replace(spoke=past.spoke, time=past.time)
+    elif (
+        thread.ending == "answered" and thread.basis != "verdict" and (past.files or not (thread.worked or asked_again))
+    ):
+        thread = _standing_as(thread, past)  # Talk about work does not finish it.
     # "Carry on" asks for nothing new.
     carries_on = past.unfinished and thread.left == thread.id and thread.leans != "handoff"
     return thread._replace(left=past.left) if carries_on else thread
@@ -165,7 +171,7 @@ def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
     previous = None
     for mark in marks:
         # What was one thread when it was marked may be several now.
-        split_off = [id_ for id_ in mark.others if id_ in places and threads[places[id_]].id == id_]
+        split_off = [id_ for id_ in mark.others[1:] if id_ in places and threads[places[id_]].id == id_]
         for id_ in (mark.thread, *split_off):
             if (at := places.get(id_)) is None or not _applies(mark, thread := threads[at], by_hand):
                 continue
@@ -188,6 +194,10 @@ def _applies(mark: Record, thread: Thread, by_hand: set[str]) -> bool:
         return mark.kind == "merge" or (settles and mark.time >= thread.time)
     if mark.via == "seen" and mark.kind != "resume" and (not thread.unfinished or thread.ending == mark.kind):
         return False  # The proof that it stands in for is still here.
+    if mark.via == "seen" and mark.kind in ("done", "drop") and (thread.time > mark.time or thread.basis == "verdict"):
+        return False  # What was seen then has been overtaken.
+    if mark.kind in ("done", "drop") and mark.others and thread.unfinished and thread.left not in ("", *mark.others):
+        return False  # What is open was another thread when the person marked this one.
     closed_since = mark.kind == "resume" and not thread.unfinished and thread.time > mark.time
     return mark.kind == "merge" or (mark.time >= thread.spoke and not closed_since)
 

@@ -80,7 +80,8 @@ class Record(NamedTuple):
     into: str = ""
     """For a merge, the id of the thread that remains. For a hand-off, the session that made the plan."""
     others: tuple[str, ...] = ()
-    """The ids of a marked thread's other messages, so that the mark holds however they are grouped later."""
+    """For a mark, the ids of all its thread's messages, so that it covers those however they are grouped later.
+    For a message, the id that a fork's copy of it has, if that is another."""
 
 
 class Objective(NamedTuple):

@@ -32,7 +32,12 @@ _OF_A_THREAD = {
     "park": r"(?:park the|shelve the|postpone the|hold off on) (.+)",
     "done": r"(?:the|my) (.+) (?:is|are) (?:done|finished)",
 }
-_STILL_WRONG = rb"\b(?:not fixed|still (?:there|broken|fail|crash|happen|wrong|not|doesnt|does not|isnt))"
+_STILL_WRONG = (
+    rb"\b(?:not fixed|same (?:error|bug|problem)|(?:doesnt|didnt|not) work"
+    rb"|still (?:there|broken|fail|crash|happen|wrong|get|see|not|doesnt|does not|isnt))"
+)
+_ATTACHMENTS = frozenset({b"image", b"screenshot", b"attached", b"attach", b"traceback", b"trace", b"here", b"heres"})
+_KEYBOARD = "qwertyuiop asdfghjkl zxcvbnm"
 _SHELL = frozenset({"ls", "ll", "cd", "pwd", "clear", "cls", "exit", "quit", ":q", ":wq", "q"})
 _GIT_LOOKS = ("status", "log", "diff", "branch")
 _CLAUSE_END = re.compile(r"[,.;:!\n，。；！、—]+| - ")
@@ -80,8 +85,25 @@ def is_stray_command(text: str) -> bool:
     return program in _SHELL and (program == "cd" or not any(map(str.isalpha, arguments)))
 
 
+def is_slip(text: str) -> bool:
+    """Whether it is "exit" mistyped, or a run of keys."""
+    word = text[:40].lower().strip("/():")
+    if not (word.isascii() and word.isalpha()) or len(word) < 3:
+        return False
+    meant = (known for known in ("exit", "quit", "clear") if len(known) == len(word) and known[0] == word[0])
+    mistyped = any(sorted(known) == sorted(word) or sum(map(str.__ne__, known, word)) == 1 for known in meant)
+    return (mistyped and word not in ("edit", "clean")) or (len(word) > 3 and word[:4] in _KEYBOARD)
+
+
+def attaches(words: list[bytes]) -> bool:
+    """Whether a message opens by supplying what the last one lacked."""
+    points = not _ATTACHMENTS.isdisjoint(words[:1]) or words[:1] in ([b"see"], [b"forgot"], [b"sorry"], [b"oops"])
+    return points and not _ATTACHMENTS.isdisjoint(words[:8])
+
+
 def says_still_wrong(words: list[bytes]) -> bool:
-    return (b"still" in words or b"fixed" in words) and bool(re.search(_STILL_WRONG, b" ".join(words)))
+    hinted = not {b"still", b"fixed", b"same", b"work", b"working"}.isdisjoint(words)
+    return hinted and bool(re.search(_STILL_WRONG, b" ".join(words)))
 
 
 def _signal(clause: str) -> str:

@@ -69,7 +69,7 @@ def mark(root: Folder, thread_id: str, action: Action, *, into: str = "", sessio
     if into and Status.PARKED in (thread.status, target.status):
         copies = keeping.copies(target)
     entry = Record(action, time=_now(thread), session=session, thread=thread.id, into=target.id if into else "")
-    journal.append(project_at(root), *copies, entry._replace(others=thread.aliases))
+    journal.append(project_at(root), *copies, entry._replace(others=(thread.id, *thread.aliases)))
     if action in ("done", "drop"):
         for objective in list_objectives(root):
             if objective.thread in (thread.id, *thread.aliases) and objective.status == "active":

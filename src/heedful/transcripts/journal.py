@@ -83,14 +83,14 @@ def append(project: Project, *entries: Entry) -> None:
     _write(project, b"".join(_line(project, _fields(entry)) for entry in entries))
 
 
-def take_over(project: Project, former: Project) -> None:
-    """Note that a project moved, and bring its journal along."""
-    path, moved = _path(former), _line(project, {"kind": "moved", "from": former.root})
+def take_over(project: Project, former: Project, first_root: str) -> None:
+    """Note that a project moved, and copy in the journal of its old place."""
+    path = _path(former)
+    moved = b"".join(_line(project, {"kind": "moved", "from": root}) for root in {first_root, former.root})
     try:
         _write(project, moved + (path.read_bytes() if path.exists() else b""))
-        path.unlink(missing_ok=True)  # Or a new project in the old place would inherit it.
     except OSError as error:
-        raise HeedfulError(f"cannot move {problem(path, error)}") from error
+        raise HeedfulError(f"cannot copy {problem(path, error)}") from error
 
 
 def _line(project: Project, fields: Row) -> bytes:

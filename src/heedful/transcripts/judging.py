@@ -22,6 +22,7 @@ from heedful.transcripts.window import EVERYTHING, STRETCH
 
 BATCH = 30
 """The most turns in one question."""
+_SHOWN_BYTES = 100
 _OWN, _OTHERS = 6, 8
 """How many of the session's latest threads, and of the project's other open ones, come with a question."""
 
@@ -98,7 +99,7 @@ class Backlog:
                 threads = self._offered(source, opened, first, turns[-1].message.time)
                 text, session = digest.question(threads, turns, before), turns[0].message.session
                 question = Question(
-                    source.agent, opened.provider, opened.model, session, self._place, threads, turns, text
+                    source.agent, opened.provider, self._model(source), session, self._place, threads, turns, text
                 )
                 yield question
                 if not question.settled:
@@ -116,6 +117,13 @@ class Backlog:
         over = (pair for pair in enumerate(turns) if (pair[1].ends_with or pair[1]) is not unended)
         return [(at, turn) for at, turn in over if not rulings.current(turn)]
 
+    def _model(self, source: Source) -> str:
+        """A session with no reply names no model. It was most likely the one of the session nearest in time."""
+        own = self._readings[source]
+        named = [read for other, read in self._readings.items() if other.agent == source.agent and read.model]
+        alike = [read for read in named if read.provider == own.provider]
+        return own.model or min(alike, key=lambda read: abs(read.time - own.time), default=own).model
+
     def _threads(self) -> list[Thread]:
         return [thread for reading in self._readings.values() for thread in reading.threads]
 
@@ -130,13 +138,21 @@ class Backlog:
             shared = self._any_provider or _provider(other, reading) == ours
             (threads if shared else foreign).extend(thread for thread in reading.threads if thread.started < until)
         shown = _shown_by_hook(source) if foreign else set()
-        threads += (t._replace(messages=t.messages[:1], detail="", reply="") for t in foreign if t.id in shown)
+        threads += (_start_of(thread) for thread in foreign if thread.id in shown)
         # The journal's copies of asks may be any provider's.
-        allowed, mine = {thread.id for thread in threads}, {message[0] for thread in own for message in thread.messages}
-        history = [t for t in link(threads, [*facts, *self._facts]) if self._any_provider or t.id in allowed]
+        allowed = {thread.id for thread in threads}
+        facts += (fact for fact in self._facts if fact.kind != "keep" or self._any_provider or fact.thread in allowed)
+        history, mine = link(threads, facts), {message[0] for thread in own for message in thread.messages}
         latest = [thread for thread in history if any(message[0] in mine for message in thread.messages)][:_OWN]
         still_open = [thread for thread in history if thread.unfinished and thread not in latest][:_OTHERS]
         return [*reversed(still_open), *reversed(latest)]
+
+
+def _start_of(thread: Thread) -> Thread:
+    """No more of a thread than any block shows."""
+    id_, line, ask = thread.messages[0]
+    start = ask.partition("\n")[0].encode()[:_SHOWN_BYTES].decode(errors="ignore")
+    return thread._replace(messages=((id_, line, start),), detail="", reply="")
 
 
 def _provider(source: Source, reading: Reading) -> tuple[str, str]:

@@ -4,7 +4,7 @@ Claude Code files its logs by folder, so people rename that along with the proje
 place, and that is the evidence. The move then goes in the journal, which outlives those logs.
 """
 
-# ruff: noqa: PTH110, PTH117
+# ruff: noqa: PTH110, PTH117, PTH118, PTH208
 import os
 from contextlib import suppress
 from operator import attrgetter
@@ -14,7 +14,7 @@ from heedful.threads import Record
 from heedful.threads.thread import Thread
 from heedful.transcripts import journal
 from heedful.transcripts.projects import Project, inside, is_a_minds
-from heedful.transcripts.sources import Source, claude_name, peek, read_errors
+from heedful.transcripts.sources import Source, claude_home, claude_name, peek, read_errors
 
 
 def followed(place: Project, sources: list[Source], problems: list[str]) -> tuple[Project, journal.Journal]:
@@ -24,11 +24,18 @@ def followed(place: Project, sources: list[Source], problems: list[str]) -> tupl
     if new := [root for root in found if root not in read.former]:
         with suppress(HeedfulError):
             for root in new:
-                journal.take_over(place, Project(root, (root,)))
+                journal.take_over(place, Project(_last_stop(root), ()), root)
         read = journal.read(place, unread := [])
     problems += unread
     former = tuple(root for root in dict.fromkeys([*read.former, *found]) if not os.path.exists(root))
     return place._replace(former=former), read
+
+
+def _last_stop(root: str) -> str:
+    """Logs name only where they were written. The journal may have been through other places since."""
+    gone = (Project(other, ()) for other in journal.roots() if not os.path.exists(other))
+    stops = [(len(former), stop.root) for stop in gone if root in (former := journal.read(stop, []).former)]
+    return max(stops, default=(0, root))[1]
 
 
 def _former_roots(place: Project, sources: list[Source]) -> list[str]:
@@ -38,10 +45,14 @@ def _former_roots(place: Project, sources: list[Source]) -> list[str]:
         with suppress(*read_errors(source.path)):
             cwd = peek(source)[0]
             gone = os.path.isabs(cwd) and not os.path.exists(cwd) and not inside(cwd, place.root)
-            # Two paths can have one name there, and then the log was only ever a neighbour's.
-            if gone and claude_name(cwd) != claude_name(place.root) and not is_a_minds(cwd):
+            # If the old place still has a folder of logs, this one is a stray copy, or a neighbour's of a like name.
+            if gone and not is_a_minds(cwd) and not _has_logs(cwd):
                 roots.append(cwd)
     return list(dict.fromkeys(roots))
+
+
+def _has_logs(root: str) -> bool:
+    return claude_name(root) in map(str.lower, os.listdir(os.path.join(claude_home(), "projects")))
 
 
 def thread_here(thread: Thread, place: Project) -> Thread:

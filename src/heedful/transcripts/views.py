@@ -79,11 +79,12 @@ def everywhere(*, everything: bool = False, now: float | None = None) -> tuple[d
             by_cwd.setdefault(peek(source)[0], []).append(source)
         except read_errors(source.path) as error:
             problems.append(problem(source.path, error))
+    places.sort(key=lambda place: not Path(place.root).exists())
     by_root: dict[str, list[Source]] = {}
     for cwd, sources in by_cwd.items():
         if Path(cwd).is_absolute() and not is_a_minds(cwd):
-            for place in () if Path(cwd).exists() else places:
-                cwd = place.here(cwd)
+            moved = (place.here(cwd) for place in places if place.here(cwd) != cwd and not Path(cwd).exists())
+            cwd = next(moved, cwd)
             by_root.setdefault(project_at(cwd).root, []).extend(sources)
     scope, cap = (EVERYTHING, None) if everything else (STRETCH, LIST_CAP)
     states = {root: _state(project_at(root), scope, cap, now, found=found) for root, found in by_root.items()}
@@ -171,7 +172,7 @@ def survey(
     still_open = [thread for thread in beyond if thread.unfinished]
     marks = [moves.record_here(mark, place) for mark in said.marks] if place.former else said.marks
     facts = [*marks, *git.witness(place, inside + (beyond if whole else still_open), keeping.still_kept(marks))]
-    matter = whole or still_open or any(thread.leans == "claim" for thread in inside)
+    matter = whole or still_open or any(thread.leans == "claim" for thread in inside + beyond)
     return Survey(place, said, window, inside + beyond if matter else inside, facts)
 
 
@@ -203,7 +204,7 @@ def _state(
         history = [thread for thread in history if thread.key != thread.id or thread.unfinished]
         if not whole:
             kept = {copy.thread for copy in keeping.still_kept(said.marks)}
-            history, hidden, faded = _in_view(history, beyond, kept, current, now)
+            history, hidden, faded = _in_view(history, beyond, headless, kept, current, now)
     running = running_sessions(history, now) - {current}
     objectives = [*objectives, *objectives_of(place, problems, said.objectives)]
     state = project(history, objectives, cap=cap, running=running, scripted=headless, current_session=current)
@@ -216,14 +217,15 @@ def _sessions(window: Window, sources: set[Source]) -> set[str]:
 
 
 def _in_view(
-    history: list[Thread], beyond: set[str], kept: set[str], current: str, now: float
+    history: list[Thread], beyond: set[str], headless: set[str], kept: set[str], current: str, now: float
 ) -> tuple[list[Thread], int, int]:
     """The threads to show, how many unfinished ones lie beyond the window, and how many have faded.
 
     What the person parked or marked always shows. So does where they left off, however long ago, unless it is a guess.
     """
     shown, hidden, faded = [], 0, 0
-    left_off = max(history, key=lambda thread: thread.time).last_session if history else ""
+    latest = max(history, key=lambda thread: (thread.last_session not in headless, thread.time), default=None)
+    left_off = latest.last_session if latest else ""
     for thread in history:
         if not thread.unfinished:
             shown += [thread] * (thread.last_session not in beyond)

@@ -9,6 +9,8 @@ from heedful.assistants.judge import pacing, stored
 from heedful.home import private_folder
 
 KEPT_S = 7 * 86_400
+SESSION = " session "
+"""What stands between an agent and a session in the key of that session's fault."""
 _FILE = "ledger.json"
 
 
@@ -65,6 +67,14 @@ def load(now: float) -> Ledger:
     ledger = stored.read(_FILE, Ledger)
     ledger.advance(now)
     return ledger
+
+
+def forget_sessions(now: float) -> None:
+    """Drop the faults of single sessions. One that still waits will fail again, and be noted again."""
+    ledger = load(now)
+    if stale := [key for key in ledger.faults if SESSION in key]:
+        ledger.faults = {key: fault for key, fault in ledger.faults.items() if key not in stale}
+        save(ledger)
 
 
 def save(ledger: Ledger) -> None:

@@ -22,6 +22,16 @@ def in_file(path: Path) -> Named | None:
     return Named(model.name, model.base_url, model.timeout_s) if model.name and model.name != EXTERNAL else None
 
 
+def required_in(path: Path) -> Named:
+    if not (model := in_file(path)):
+        raise HeedfulError(f"{path} names no model that can judge; give it a name under [model]")
+    return model
+
+
+def is_loopback(url: str) -> bool:
+    return bool(_LOOPBACK.match(url))
+
+
 def in_own_settings() -> Named | None:
     return in_file(path) if (path := home() / FILE_NAME).exists() else None
 
@@ -31,7 +41,7 @@ def in_this_folder() -> tuple[Named | None, str]:
     path = Path(FILE_NAME)
     if not path.exists() or Path.cwd() == home().resolve() or not (model := in_file(path)):
         return None, ""
-    if _LOOPBACK.match(model.base_url or ""):
+    if is_loopback(model.base_url or ""):
         return model, ""
     return (
         None,

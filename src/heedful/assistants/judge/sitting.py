@@ -70,6 +70,8 @@ class Sitting:
     def _route(self, question: Question) -> Route | None:
         try:
             route = self._routes.to(question)
+            if not pacing.fits(0, pacing.estimate(INSTRUCTIONS, question.text), self._cap):
+                raise NoRoute(f"one call for it would pass the cap of {self._cap:,} tokens")
         except NoRoute as why:
             self.outcome.unjudged[_title(question.agent), str(why)] += 1
             self._ledger.unjudged[self._place(question.agent)] = Trouble(self._clock(), mask(str(why)))
@@ -81,8 +83,9 @@ class Sitting:
         try:
             question.settle(self._ask(question, route))
         except BadAnswer as error:
+            # Sessions that never get a good answer must not hold up the rest.
+            self._bad_answers[route.name] += _session(question) not in self._ledger.faults
             self._fail(_session(question), f"{error}, so nothing changed")
-            self._bad_answers[route.name] += 1
             if self._bad_answers[route.name] == MOST_BAD_ANSWERS:
                 self._fail(route.name, f"{MOST_BAD_ANSWERS} answers in a row could not be used")
         except _OutOfTokens:
@@ -134,4 +137,4 @@ def _title(agent: str) -> str:
 
 
 def _session(question: Question) -> str:
-    return f"{_title(question.agent)} session {question.session}"
+    return f"{_title(question.agent)}{ledger.SESSION}{question.session}"

@@ -89,6 +89,8 @@ class _Reader:
         self.has_header = self.has_events = self.has_reply_events = self.turns_are_marked = False
         self.unprompted = False
         """A turn has started, and no prompt has come with it."""
+        self.has_goal = False
+        """Then Codex starts turns by itself until the goal is met."""
         self.is_internal = False
         """Codex ran the session for itself, as when it reviews a request for approval."""
         self.held: tuple[int, object, str] | None = None
@@ -147,7 +149,7 @@ class _Reader:
         elif kind == "thread_name_updated":
             log.title = string(payload.get("thread_name"))
         elif kind == "thread_goal_updated":
-            goal = string(table(payload.get("goal")).get("objective"))
+            self.has_goal, goal = True, string(table(payload.get("goal")).get("objective"))
             if not any(record.text == goal.strip() for record in log.records):
                 log.message(goal)
         elif kind == "thread_rolled_back" and isinstance(turns := payload.get("num_turns"), int) and turns > 0:
@@ -247,7 +249,7 @@ class _Reader:
             self._prompt(text)
             log.line, log.stamp = now
         if self.unprompted and self.log.at_rest:
-            self.log.notice(job=True)
+            self.log.notice(job=self.has_goal)
         self.unprompted = False
 
     def _prompt(self, text: str) -> None:

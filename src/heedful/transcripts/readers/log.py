@@ -110,13 +110,15 @@ class Log:
         """The kind of the last record."""
         return self.records[-1].kind if self.records else ""
 
-    def message(self, text: str, key: str = "", via: str = "", into: str = "") -> None:
+    def message(self, text: str, key: str = "", via: str = "", into: str = "", fork_key: str = "") -> None:
+        """`fork_key` is the key that a fork's copy of the message will have, if that is another."""
         self.spoken = True
         if not (text := typed(text)):
             return
         if words := own_words(text):
             key = f"{key or self.stamp}:{short_id(text)}" if key or self.stamp else ""
-            self.add("message", words, line=self.line, via=via, key=key, into=into)
+            others = (short_id(f"{fork_key}:{short_id(text)}"),) if fork_key else ()
+            self.add("message", words, line=self.line, via=via, key=key, into=into, others=others)
             self.asked_at = self.line
         elif via != "queued":
             self.notice(job="notification>" in text[:40])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import httpx2
 
 from heedful.assistants.judge.callers import Fault, Reply, refused, timed_out
+from heedful.assistants.judge.naming import is_loopback
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Served:
                 json={"model": model, "messages": messages},
                 headers={"authorization": f"Bearer {key}"} if key else {},
                 timeout=self.timeout_s,
+                trust_env=not is_loopback(self.base_url),  # A proxy has no business with a model on this machine.
             )
         except httpx2.TimeoutException:
             raise timed_out(self.timeout_s) from None

@@ -178,11 +178,11 @@ class _Reader:
         if self.queue.just_recorded(text):
             return
         self.queue.drain(text)
-        if queued:  # It may have been listed while it waited, and its id must not change.
-            key = queued.key or key
+        # It may have been listed while it waited, and its id must not change.
+        key, fork_key = (queued.key, key) if queued and queued.key else (key, "")
         log.flush()
         reworded = self.branches.rewind(row, text)
-        log.message(text, key, via or "afresh" * self.afresh, origin)
+        log.message(text, key, via or "afresh" * self.afresh, origin, fork_key)
         if reworded and log.last == "message":  # It is the same ask, so it keeps its place and its id.
             log.records[-1] = log.records[-1]._replace(key=reworded.key, line=reworded.line)
         self.tools.tasks_are_stale = True

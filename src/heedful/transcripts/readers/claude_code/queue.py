@@ -60,7 +60,7 @@ class Queue:
         """What is still waiting was asked all the same. A `prompt` can hold several queued messages."""
         for queued in (*self.dequeued, *self._waiting):
             # A log that was written afresh can begin with the queue's last rows. Their message comes in its place.
-            early = prompt and queued in self.dequeued and seconds(queued.key) > seconds(self._log.stamp) + 1
+            early = prompt and queued in self.dequeued and seconds(queued.key) > seconds(self._log.stamp)
             if queued.text not in prompt and not early:
                 self._record(queued)
         self.dequeued.clear()
