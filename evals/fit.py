@@ -24,7 +24,7 @@ BARS = {
     "begins, and commits": -2.0,
     "begins, sure": 2.0,
     "terse": -0.9,
-    "open": -0.3,
+    "open": -0.45,
     "open, in brief": 0.6,
     "open, if only a question": -2.0,
     "open, though left": 1.0,

@@ -94,7 +94,7 @@ def yields_to(ending: Ending, turn: Turn, this: Worded) -> bool:
         return False
     if ending.closed or not {*turn.edited, *turn.read}.isdisjoint(report.edited):
         return True
-    own_question = turn.message.kind == "message" and last_sentence(turn.reply).endswith(("?", "？"))
-    if ending.name == "question" or (ending.name == "background" and own_question):
-        return False
+    if ending.name == "question" or (ending.name == "background" and last_sentence(turn.reply).endswith(("?", "？"))):
+        # A fuller report replaces an earlier one. Nothing replaces a question to the person's own message.
+        return turn.message.kind == "notice" and (not this.is_brief or "agent" in turn.background)
     return "agent" in turn.background or bool(report.edited or report.commit) or not this.is_brief

@@ -120,7 +120,10 @@ class _Placer:
         if _is_chore(this):  # "commit this" means the edits, whatever was said since.
             return next((draft for draft in near if any(past.edited for past in draft.turns[-_REACH:])), current)
         completes_it = before.cut_off and (repeats(message.text, before.message.text) or signals.attaches(this.said))
-        return current if said.whole or message.via == "feedback" or completes_it else None
+        # A bare command that asks what to work on is given its subject.
+        prompted = before.message.via == "slash" and " " not in before.message.text and not before.edited
+        answers = message.via == "feedback" or (prompted and "?" in before.reply[-400:])
+        return current if said.whole or answers or completes_it else None
 
     def _named(self, said: Said, near: list[Draft]) -> Draft | None:
         terms = self.classifier.rare(stems_of(words_of(said.subject)))
