@@ -12,7 +12,7 @@ from os.path import basename
 from typing import Any
 
 from heedful.errors import HeedfulError
-from heedful.threads.facts import Turn
+from heedful.threads.facts import AgentTurn
 from heedful.threads.masking import mask
 from heedful.threads.text import TITLE_CHARS, one_line, span
 from heedful.threads.thread import Thread, note_of
@@ -66,7 +66,7 @@ class BadAnswer(HeedfulError):
     pass
 
 
-def question(threads: Sequence[Thread], turns: Sequence[Turn], before: Turn | None) -> str:
+def question(threads: Sequence[Thread], turns: Sequence[AgentTurn], before: AgentTurn | None) -> str:
     """`before` is the session's turn before these."""
     rows = [_thread_row(_letter(at), thread, before) for at, thread in enumerate(threads)]
     rows += map(_turn_row, range(1, len(turns) + 1), turns, (before, *turns))
@@ -78,7 +78,7 @@ def _letter(at: int) -> str:
     return chr(ord("A") + at)
 
 
-def _thread_row(letter: str, thread: Thread, before: Turn | None) -> dict[str, Any]:
+def _thread_row(letter: str, thread: Thread, before: AgentTurn | None) -> dict[str, Any]:
     here = bool(before and before.message.session == thread.last_session)
     current = bool(before and before.id == thread.messages[-1][0])
     left = next((text for id_, _, text in thread.messages[1:] if id_ == thread.left and thread.unfinished), "")
@@ -92,7 +92,7 @@ def _thread_row(letter: str, thread: Thread, before: Turn | None) -> dict[str, A
     }
 
 
-def _turn_row(number: int, turn: Turn, before: Turn | None) -> dict[str, Any]:
+def _turn_row(number: int, turn: AgentTurn, before: AgentTurn | None) -> dict[str, Any]:
     silence_s = turn.message.time - before.time if before else 0
     last = turn.latest if turn.reports and turn.cut_off in ("", "working") else None
     end = "the next message came mid-turn" if turn.ends_with else "" if last else _ENDS.get(turn.cut_off, turn.cut_off)
@@ -107,7 +107,7 @@ def _turn_row(number: int, turn: Turn, before: Turn | None) -> dict[str, Any]:
     }
 
 
-def _deeds(turns: list[Turn]) -> Iterator[str]:
+def _deeds(turns: list[AgentTurn]) -> Iterator[str]:
     if edited := list(dict.fromkeys(basename(file) for turn in turns for file in turn.edited)):  # noqa: PTH119
         yield _excerpt(f"edited {' '.join(edited[:3])}", 90) + f" +{len(edited) - 3}" * (len(edited) > 3)
     elif any(turn.worked for turn in turns):
@@ -132,7 +132,7 @@ def _reply(text: str, start: int, end: int) -> str:
     return whole.decode(errors="ignore").strip()
 
 
-def verdicts(threads: Sequence[Thread], turns: Sequence[Turn], answer: str) -> list[Verdict]:
+def verdicts(threads: Sequence[Thread], turns: Sequence[AgentTurn], answer: str) -> list[Verdict]:
     """One for each turn of the question."""
     rows = {str(row.get("turn")): row for row in _objects(answer.rpartition("</think>")[2])}
     if rows.keys() != {str(number) for number in range(1, len(turns) + 1)}:
@@ -155,7 +155,7 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             yield json.loads(found[0])
 
 
-def _verdict(turn: Turn, row: dict[str, Any], ids: dict[str, str]) -> Verdict:
+def _verdict(turn: AgentTurn, row: dict[str, Any], ids: dict[str, str]) -> Verdict:
     """The thread and the state must be right. A field that only adds to them is left out if it is not."""
     name, state = str(row.get("thread", "?") or 0).upper(), str(row.get("state")).lower()
     if name != "0" and name not in ids:

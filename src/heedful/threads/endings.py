@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from heedful.threads.classify import Classifier
-from heedful.threads.facts import Turn
+from heedful.threads.facts import AgentTurn
 from heedful.threads.features import Worded, closing_question, ending_measures, last_sentence, reply_phrases
 from heedful.threads.masking import mask
 from heedful.threads.text import one_line
@@ -38,19 +38,19 @@ class Ending(NamedTuple):
         return self.basis == "fact" and not self.closed
 
 
-def stated(turn: Turn) -> Ending | None:
+def stated(turn: AgentTurn) -> Ending | None:
     """The ending of a turn that was cut off."""
     name = turn.cut_off
     return Ending(name, turn.detail if name in ("error", "question") else "") if name else None
 
 
-def finished(turn: Turn, basis: str) -> Ending:
+def finished(turn: AgentTurn, basis: str) -> Ending:
     if turn.commit:
         return Ending("committed", turn.commit.text)
     return Ending("delivered" if turn.edited else "answered", basis=basis)
 
 
-def judged(turn: Turn, verdict: Verdict, before: Ending | None) -> Ending:
+def judged(turn: AgentTurn, verdict: Verdict, before: Ending | None) -> Ending:
     if verdict.state in ("parked", "dropped"):
         return Ending(_JUDGED[verdict.state], basis="verdict")
     # Whether a plan was all that was wanted is a judgment, and so is whether reports carried the work to its end.
@@ -87,7 +87,7 @@ def guessed(this: Worded, earlier: Sequence[Worded], classifier: Classifier, mov
     return Ending("background" if turn.background else "partial", last_sentence(turn.reply), "guess")
 
 
-def yields_to(ending: Ending, turn: Turn, this: Worded) -> bool:
+def yields_to(ending: Ending, turn: AgentTurn, this: Worded) -> bool:
     """Whether what the agent did on a job's report settles how the thread stands."""
     report = this.turn
     if report.last == "message" or (ending.cut_off and ending.name != "working"):

@@ -21,7 +21,7 @@ def clipped(reply: str) -> str:
     return f"{reply[:_START_CHARS].rstrip(_TOKEN)}\n…\n{reply[-_END_CHARS:].lstrip(_TOKEN)}"
 
 
-class Turn:
+class AgentTurn:
     """One message, and everything that the agent did about it."""
 
     __slots__ = (
@@ -57,13 +57,13 @@ class Turn:
         self.background = background
         self.overtaken = False
         """It was answered by name after the next message had come, so that one is another matter."""
-        self.reports: list[Turn] = []
+        self.reports: list[AgentTurn] = []
         """What the agent did afterwards, each time that one of its own jobs reported back."""
-        self.ends_with: Turn | None = None
+        self.ends_with: AgentTurn | None = None
         """The turn of a later message, if that was typed while this one ran."""
 
     @property
-    def latest(self) -> "Turn":
+    def latest(self) -> "AgentTurn":
         """The last report, or with none, itself."""
         return self.reports[-1] if self.reports else self
 
@@ -123,17 +123,17 @@ class Session:
     """Folds one session's records, in order, into turns."""
 
     def __init__(self, records: Iterable[Record] = ()) -> None:
-        self._turns: list[Turn] = []
+        self._turns: list[AgentTurn] = []
         self.facts: list[Record] = []
         """The commits and marks, which can bear on other sessions' threads."""
         self.title = ""
-        self._running: Turn | None = None
+        self._running: AgentTurn | None = None
         """What the agent is answering: a person's message, or a notice."""
         self._summary: Record | None = None
         for record in records:
             self.add(record)
 
-    def turns(self) -> list[Turn]:
+    def turns(self) -> list[AgentTurn]:
         """The turns that a person started."""
         turns = self._turns
         for turn, following in zip(reversed(turns[:-1]), reversed(turns), strict=False):
@@ -148,7 +148,7 @@ class Session:
                 key = record.key or f"{record.session}:{record.line or -len(turns) - 1}"
                 self._begin(record._replace(key=key, text=mask(record.text.strip())))
         elif record.kind == "notice":
-            self._running = Turn(record, background=self._running.background if self._running else "")
+            self._running = AgentTurn(record, background=self._running.background if self._running else "")
             if turns and record.via == "job":
                 turns[-1].reports.append(self._running)
         elif record.kind == "title":
@@ -166,7 +166,7 @@ class Session:
 
     def _begin(self, message: Record) -> None:
         jobs = self._running.background if self._running else ""
-        self._running = Turn(message, self._summary, jobs if message.via == "queued" else jobs and "earlier")
+        self._running = AgentTurn(message, self._summary, jobs if message.via == "queued" else jobs and "earlier")
         self._turns.append(self._running)
         self._summary = None
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from heedful.threads.facts import Turn
+from heedful.threads.facts import AgentTurn
 from heedful.threads.words import stems_of, words_of
 
 Rarity = Callable[[bytes], float]
@@ -27,7 +27,7 @@ class Worded:
 
     __slots__ = ("about", "closing", "last_sentence", "opening", "replied", "said", "stems", "turn")
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: AgentTurn) -> None:
         self.turn = turn
         reply = turn.reply.rstrip()
         self.said = words_of(turn.message.text[:_MESSAGE_CHARS])

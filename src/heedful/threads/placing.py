@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from heedful.threads import signals
 from heedful.threads.classify import Classifier
 from heedful.threads.endings import guessed
-from heedful.threads.facts import Turn
+from heedful.threads.facts import AgentTurn
 from heedful.threads.features import AHEAD, BEHIND, Worded, beginning_measures, is_terse, message_phrases
 from heedful.threads.signals import Said
 from heedful.threads.text import repeats
@@ -24,7 +24,7 @@ class Draft:
     __slots__ = ("basis", "leans", "origin", "signal", "signals", "terms", "turns")
 
     def __init__(self, terms: set[bytes], leans: str = "", origin: str = "", basis: str = "") -> None:
-        self.turns: list[Turn] = []
+        self.turns: list[AgentTurn] = []
         self.signals: list[str] = []
         """What each message amounts to, if it has no content of its own."""
         self.terms = tuple(terms)
@@ -37,7 +37,7 @@ class Draft:
 
 
 def place(
-    turns: Sequence[Turn], worded: Callable[[Turn], Worded], classifier: Classifier, rulings: Rulings
+    turns: Sequence[AgentTurn], worded: Callable[[AgentTurn], Worded], classifier: Classifier, rulings: Rulings
 ) -> list[Draft]:
     """The session's threads. The one that was last spoken in comes last."""
     placer = _Placer(turns, worded, classifier, rulings)
@@ -48,7 +48,11 @@ def place(
 
 class _Placer:
     def __init__(
-        self, turns: Sequence[Turn], worded: Callable[[Turn], Worded], classifier: Classifier, rulings: Rulings
+        self,
+        turns: Sequence[AgentTurn],
+        worded: Callable[[AgentTurn], Worded],
+        classifier: Classifier,
+        rulings: Rulings,
     ) -> None:
         self.turns, self.worded, self.classifier, self.rulings = turns, worded, classifier, rulings
         self.drafts: list[Draft] = []
@@ -80,7 +84,7 @@ class _Placer:
         draft.signal = ""
         self.owners[turn.id] = self.owners[turn.message.line] = draft
 
-    def _is_stray(self, turn: Turn, said: Said) -> bool:
+    def _is_stray(self, turn: AgentTurn, said: Said) -> bool:
         """A greeting, a command that was meant for a shell, or a slip of the fingers."""
         text = turn.message.text
         if turn.edited or turn.commit or turn.message.via == "feedback":
@@ -90,7 +94,7 @@ class _Placer:
         answers = bool(self.drafts) and "?" in self.drafts[-1].turns[-1].reply[-400:]
         return signals.is_stray_command(text) or (signals.is_slip(text) and not answers)
 
-    def _begin(self, turn: Turn, said: Said, basis: str = "") -> Draft:
+    def _begin(self, turn: AgentTurn, said: Said, basis: str = "") -> Draft:
         this = self.worded(turn)
         if turn.message.via == "handoff":
             leans = "handoff"
@@ -105,7 +109,7 @@ class _Placer:
         stems = stems_of(words_of(said.subject)) if said.named else set() if said.whole else this.stems
         return Draft(self.classifier.rare(stems), leans, turn.message.into, basis)
 
-    def _known_owner(self, turn: Turn, said: Said) -> Draft | None:
+    def _known_owner(self, turn: AgentTurn, said: Said) -> Draft | None:
         """The thread that a message belongs to beyond doubt."""
         message, current, near = turn.message, self.drafts[-1], self.drafts[: -_REACH - 1 : -1]
         this, before = self.worded(turn), current.turns[-1]
@@ -169,7 +173,7 @@ class _Placer:
         return "guess" * bool(commits_apart)
 
 
-def _may_be_work(turn: Turn) -> bool:
+def _may_be_work(turn: AgentTurn) -> bool:
     """Whether too much would be lost if a judge were wrong to call it no task."""
     return bool(turn.edited) or (bool(turn.cut_off) and len(turn.message.text) > _REMARK_CHARS)
 

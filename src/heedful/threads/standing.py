@@ -1,7 +1,7 @@
 """What a thread's turns so far add up to, and the turns that leave it as it was."""
 
 from heedful.threads.endings import Ending
-from heedful.threads.facts import Turn
+from heedful.threads.facts import AgentTurn
 from heedful.threads.features import Worded
 from heedful.threads.masking import mask_name
 from heedful.threads.signals import says_still_wrong
@@ -11,7 +11,7 @@ from heedful.threads.verdicts import Verdict
 
 
 class Standing:
-    def __init__(self, first: Turn) -> None:
+    def __init__(self, first: AgentTurn) -> None:
         self.ask = first.message.text
         self.ending: Ending | None = None
         self.evidence: list[str] = []
@@ -26,7 +26,7 @@ class Standing:
         self.complaint = False
         """The person said that it is still wrong, and nothing but a commit has followed."""
 
-    def add(self, this: Worded, signal: str, ending: Ending, turns: list[Turn], verdict: Verdict | None) -> None:
+    def add(self, this: Worded, signal: str, ending: Ending, turns: list[AgentTurn], verdict: Verdict | None) -> None:
         """`turns` holds the message's own, and the reports that counted."""
         asked = this.turn
         if self.ending and self.ending.closed and not signal and not self.complaint:
@@ -82,11 +82,11 @@ class Standing:
             return Ending("partial", "reported as still wrong, and nothing was changed since", "guess")
         return None
 
-    def _left_out_by(self, turn: Turn) -> dict[str, None]:
+    def _left_out_by(self, turn: AgentTurn) -> dict[str, None]:
         """The earlier edits that a turn's commit did not hold. One that names no files holds them all."""
         held = _held(turn)
         return {file: None for file in self.unsaved if file not in held} if held else {}
 
 
-def _held(turn: Turn) -> set[str]:
+def _held(turn: AgentTurn) -> set[str]:
     return set(map(mask_name, turn.commit.files)) if turn.commit else set()

@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
-from heedful.threads.facts import Turn
+from heedful.threads.facts import AgentTurn
 
 STATES = ("done", "waiting", "partial", "parked", "dropped")
 
@@ -37,15 +37,15 @@ class Rulings(NamedTuple):
     asks: Container[str] = ()
     """The messages that the person has marked as threads, which so stay threads."""
 
-    def on(self, turn: Turn) -> Verdict | None:
+    def on(self, turn: AgentTurn) -> Verdict | None:
         return self.current(turn) or next(reversed(self.verdicts.get(turn.id, ())), None)
 
-    def current(self, turn: Turn) -> Verdict | None:
+    def current(self, turn: AgentTurn) -> Verdict | None:
         """The verdict on the turn as it now stands."""
         return next((v for v in reversed(self.verdicts.get(turn.id, ())) if v.seen == fingerprint(turn)), None)
 
 
-def fingerprint(turn: Turn) -> int:
+def fingerprint(turn: AgentTurn) -> int:
     end = turn.ends_with or turn
     last = end.latest
     return crc32(f"{len(end.reports)} {last.last} {len(last.edited)} {last.reply[-200:]}".encode(errors="replace"))

@@ -6,7 +6,7 @@ from os.path import basename
 from heedful.threads import endings
 from heedful.threads.classify import Classifier, shipped
 from heedful.threads.endings import Ending
-from heedful.threads.facts import Session, Turn
+from heedful.threads.facts import AgentTurn, Session
 from heedful.threads.features import BEHIND, Worded
 from heedful.threads.masking import mask_name
 from heedful.threads.placing import Draft, place
@@ -43,14 +43,14 @@ def weave(
 
 
 class _Weaver:
-    def __init__(self, turns: list[Turn], title: str, classifier: Classifier, rulings: Rulings) -> None:
+    def __init__(self, turns: list[AgentTurn], title: str, classifier: Classifier, rulings: Rulings) -> None:
         self.turns, self.title, self.classifier, self.rulings = turns, title, classifier, rulings
         self.worded = lru_cache(_WORDED_TURNS)(Worded)
         self.drafts = place(turns, self.worded, classifier, rulings)
         self.places = {turn: at for at, turn in enumerate(turns)}
         self.owners = {turn.message.line: draft for draft in self.drafts for turn in draft.turns}
         self.opener = min(self.drafts, key=lambda draft: self.places[draft.turns[0]], default=None)
-        self.late_reports: dict[Draft, list[Turn]] = {}
+        self.late_reports: dict[Draft, list[AgentTurn]] = {}
         """The reports on each thread's jobs that came while the person was on another."""
         for turn in turns:
             for report in turn.reports:
@@ -117,7 +117,7 @@ class _Weaver:
             last_agent=ask.agent,
         )
 
-    def _after(self, standing: Standing, turn: Turn, signal: str, draft: Draft) -> tuple[Ending, list[Turn]]:
+    def _after(self, standing: Standing, turn: AgentTurn, signal: str, draft: Draft) -> tuple[Ending, list[AgentTurn]]:
         """How the thread stands after one more message, and the turns that brought it there."""
         before, verdict, end = standing.ending, self.rulings.current(turn), turn.ends_with or turn
         reports = [report for report in end.reports if self._owner_of(report) in (None, draft)]
@@ -148,11 +148,11 @@ class _Weaver:
         worked_later = any(report.worked for report in counted[1:]) or (end is not turn and end.worked)
         return ending if worked_later else standing.despite(self.worded(turn), signal, ending), counted
 
-    def _owner_of(self, report: Turn) -> Draft | None:
+    def _owner_of(self, report: AgentTurn) -> Draft | None:
         return self.owners.get(report.message.reply_to) if report.message.reply_to else None
 
 
-def _put_off(turn: Turn, verdict: Verdict) -> Thread:
+def _put_off(turn: AgentTurn, verdict: Verdict) -> Thread:
     """A thread for something that the person mentioned and left for later."""
     ask, key = turn.message, f"{turn.message.key}:later"
     return Thread(
@@ -174,7 +174,7 @@ def _put_off(turn: Turn, verdict: Verdict) -> Thread:
     )
 
 
-def _better_title(messages: list[tuple[str, int, str]], session_title: str, first: Turn) -> str:
+def _better_title(messages: list[tuple[str, int, str]], session_title: str, first: AgentTurn) -> str:
     """A title for an ask that makes a poor one: a bare command, a link, or more than fits."""
     ask = messages[0][2]
     bare = len(ask) < 200 and ask.startswith(("/", "[Image", "http", "$")) and len(ask.replace(" #", "").split()) == 1

@@ -9,7 +9,7 @@ from pathlib import Path
 from heedful.threads import Record, digest
 from heedful.threads.digest import INSTRUCTIONS as INSTRUCTIONS
 from heedful.threads.digest import BadAnswer as BadAnswer
-from heedful.threads.facts import Turn
+from heedful.threads.facts import AgentTurn
 from heedful.threads.linking import link
 from heedful.threads.thread import Thread
 from heedful.threads.weaving import weave
@@ -36,7 +36,7 @@ class Question:
     session: str
     _place: Project
     _threads: list[Thread]
-    _turns: list[Turn]
+    _turns: list[AgentTurn]
     text: str
     settled: bool = field(default=False, init=False)
 
@@ -110,7 +110,7 @@ class Backlog:
             threads, facts = weave(opened.session, self._journal.rulings)
             self._readings[source] = self._readings[source]._replace(threads=threads, facts=facts)
 
-    def _waiting(self, opened: Opened) -> list[tuple[int, Turn]]:
+    def _waiting(self, opened: Opened) -> list[tuple[int, AgentTurn]]:
         """Each turn with no verdict, and its place in the session. One that is still running has no answer yet."""
         turns, rulings = opened.session.turns(), self._journal.rulings
         unended = turns[-1] if turns and turns[-1].message.session in self._running else None

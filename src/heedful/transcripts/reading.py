@@ -14,8 +14,8 @@ from heedful.threads.facts import Session
 from heedful.threads.weaving import weave
 from heedful.transcripts.journal import Journal
 from heedful.transcripts.readers.log import Log, Rows
-from heedful.transcripts.rows import Damage, Row, Unreadable, loosely, rows, skip_line
-from heedful.transcripts.sources import Reading, Source, open_log
+from heedful.transcripts.rows import Damage, Row, Unreadable, decoder_for, loosely, rows, skip_line
+from heedful.transcripts.sources import Reading, Source, open_log, opencode_sessions
 
 
 class Opened(NamedTuple):
@@ -72,8 +72,10 @@ def _read(source: Source, start: int, numbered: bool) -> Log:
         with open_log(source.path) as file:
             if source.agent == "gemini" and _is_indented(file):
                 reader.read(log, [(1, _document(file))])
+            elif start:
+                reader.read(log, _tail(file, start, numbered, log))
             else:
-                reader.read(log, _tail(file, start, numbered, log) if start else rows(file, log.damage))
+                reader.read(log, rows(file, log.damage, decode=decoder_for(source.size)))
     log.finish()
     return log
 
@@ -85,7 +87,7 @@ def _tail(file: BufferedReader, start: int, numbered: bool, log: Log) -> Rows:
     while block := file.read(min(1 << 20, start - file.tell())):
         skipped += block.count(b"\n")
     skip_line(file)
-    tail = rows(file, log.damage, skipped + 2)
+    tail = rows(file, log.damage, skipped + 2, decode=decoder_for(log.source.size - start))
     return chain(header, tail if numbered else ((0, row) for _, row in tail))
 
 
@@ -120,8 +122,6 @@ def identify(path: Path) -> list[Source]:
     with open_log(str(path)) as file:
         start = file.peek(20)
         if start.startswith(b"SQLite format 3"):
-            from heedful.transcripts.databases import opencode_sessions
-
             return opencode_sessions(str(path))
         if not start.strip():
             return []

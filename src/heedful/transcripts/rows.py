@@ -44,22 +44,21 @@ class Damage:
 
 
 def rows(
-    file: BufferedReader, damage: Damage, first: int = 1, taken: Callable[[bytes], bool] | None = None
+    file: BufferedReader,
+    damage: Damage,
+    first: int = 1,
+    taken: Callable[[bytes], bool] | None = None,
+    decode: Callable[[bytes], Any] = json.loads,
 ) -> Iterator[tuple[int, Row]]:
     """Each JSON object in the file, with its line. A last line may be half written, and that is no damage.
 
     A line that is `taken` is not parsed.
     """
-    global _bytes_parsed
     if first == 1:
         refuse_utf_16(file.peek(2))
-    decode = _decoder()
     for number, line in enumerate(iter(partial(file.readline, MAX_ROW_BYTES), b""), first):
         if taken and taken(line):
             continue
-        if decode is json.loads:
-            _bytes_parsed += len(line)
-            decode = _decoder()
         try:
             row = decode(line)
         except (ValueError, RecursionError):
@@ -94,8 +93,10 @@ def skip_line(file: BufferedReader, start: bytes = b"?") -> None:
         start = file.readline(1 << 20)
 
 
-def _decoder() -> Callable[[bytes], Any]:
+def decoder_for(size: int) -> Callable[[bytes], Any]:
     """msgspec parses three times as fast, but a starting agent's few logs are read before it would have loaded."""
+    global _bytes_parsed
+    _bytes_parsed += size
     if _bytes_parsed < _WORTH_MSGSPEC_BYTES:
         return json.loads
     import msgspec

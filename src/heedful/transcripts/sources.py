@@ -19,6 +19,7 @@ from heedful.transcripts.rows import Unreadable, refuse_utf_16
 
 VERBATIM = "\\\\?\\"
 """On Windows, Codex writes some paths with this before the drive."""
+_SETTLED_S = 86_400
 _FOLDER_NAME_CHARS = 200
 _SUBAGENT = (b'"source":{"subagent"', b'"source":{"internal"')
 _HEADLESS = (b'"entrypoint":"sdk-', b'"source":"exec"', b'"source":"mcp"', b'"originator":"codex_exec"')
@@ -175,12 +176,29 @@ def _opencode(project: Project | None, problems: list[str]) -> Iterator[Source]:
     paths = [e.path for e in _entries(folder, problems) if e.name.startswith("opencode") and e.name.endswith(".db")]
     chosen = os.path.join(folder, os.environ.get("OPENCODE_DB", ""))
     for path in dict.fromkeys(map(os.path.realpath, paths + [chosen] * os.path.isfile(chosen))):
-        from heedful.transcripts.databases import opencode_sessions
-
         try:
             yield from opencode_sessions(path)
         except Unreadable as error:
             problems.append(problem(path, error))
+
+
+def opencode_sessions(path: str) -> list[Source]:
+    from heedful.transcripts.databases import columns, read_only  # Most people's hooks need no SQLite.
+
+    files = [os.stat(file) for file in (path, f"{path}-wal") if os.path.isfile(file)]
+    written = max((file.st_mtime for file in files if file.st_size), default=0)
+    sessions: dict[str, Source] = {}
+    with read_only(path) as database:
+        tables = {table: names for table in ("session", "session_v2") if (names := columns(database, table))}
+        if not tables:
+            raise Unreadable("this opencode schema is unknown: it has neither `session` nor `session_v2`")
+        for table, names in tables.items():
+            parents = "where parent_id is null" if "parent_id" in names else ""
+            for session, cwd, updated in database.execute(f"select id, directory, time_updated from {table} {parents}"):
+                # A session's own date lags behind its parts, so a recent one counts as changed when the file does.
+                revision = int(written * 1000) if written - seconds(updated) < _SETTLED_S else 0
+                sessions[session] = Source("opencode", path, str(session), seconds(updated), revision, str(cwd))
+    return list(sessions.values())
 
 
 def find_inside(project: Project, problems: list[str]) -> Iterator[Source]:
