@@ -296,3 +296,8 @@ def test_queue_rows_that_were_written_ahead_of_their_time_are_no_ask(log):
     log.time += 600
     log.queue("enqueue", B).queue("dequeue").time -= 600
     assert log.user(A).edit("a.py").reply().notes() == {A: "delivered"}
+
+
+def test_work_that_was_cut_off_has_the_agents_last_words_on_the_way(log):
+    log.user(A).reply("I will log in with password: hunter2secret first.").bash("ls").interrupt()
+    assert log.state().threads[0].reply == "I will log in with password: [masked] first."

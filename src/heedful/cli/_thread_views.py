@@ -151,5 +151,7 @@ def _beyond(state: State, hidden: int) -> str:
     counts = {"older unfinished thread": state.elided_unfinished, "closed thread": closed}
     left_out = " and ".join(counted(number, noun) for noun, number in counts.items() if number)
     sentences = [f"…and {left_out}."] * bool(left_out)
-    sentences += ["Older sessions lie beyond this stretch of work."] * state.older + state.out_of_view()
+    sentences += ["Older sessions lie beyond this stretch of work."] * (
+        state.older and not state.beyond
+    ) + state.out_of_view()
     return " ".join([*sentences, "--all lists everything."]) if sentences else ""

@@ -27,7 +27,7 @@ class AgentTurn:
     __slots__ = (
         *("background", "checklist", "claim", "commit", "commit_failed", "detail", "edited", "ends_with", "hashes"),
         *("id", "last", "message", "plan", "read", "reply", "reports", "resumed", "shipped", "summary", "time"),
-        *("overtaken", "worked"),
+        *("narration", "overtaken", "worked"),
     )
 
     def __init__(self, message: Record, summary: Record | None = None, background: str = "") -> None:
@@ -39,6 +39,8 @@ class AgentTurn:
         """The kind of the last record that bears on how the turn ended."""
         self.detail = ""
         self.reply = ""
+        self.narration = ""
+        """What the agent last said before it went on working. It is not masked."""
         self.worked = False
         self.shipped = False
         """It pushed, opened a pull request or went back to the main branch, as people do between pieces of work."""
@@ -87,6 +89,9 @@ class AgentTurn:
             return
         if kind == "background":
             self.background = record.text
+            return
+        if kind == "progress" and record.via == "earlier":
+            self.narration = record.text
             return
         if kind in ("reply", "progress"):
             self.reply = mask(clipped(record.text))  # Now, since a part of it may lack the label that shows a secret.

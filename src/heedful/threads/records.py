@@ -64,6 +64,7 @@ class Record(NamedTuple):
     """A message that was not simply typed came `queued` mid-turn, as `feedback` on a refusal, as a `slash` command,
     as a plan's `handoff`, or `afresh` after the person left or cleared the session.
     A notice is via `job` if it reports on the agent's own work. What follows any other has no bearing on a thread.
+    Progress is via `earlier` if more work followed it.
     A tool call `ships` work (a push, a pull request) or only `looks` at git.
     A commit that only git can settle is `unconfirmed`; one that git reported is via `git`.
     A model's mark is via `model`, or via `turn` if it says what a later turn did to the thread.

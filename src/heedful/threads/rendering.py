@@ -73,7 +73,7 @@ def _block(state: State, threads: list[Strand], listed: int, decided: int, ask_b
     beyond = []
     if left_out := ", ".join(counted(number, noun) for noun, number in counts.items() if number):
         beyond.append(f"…and {left_out}, not shown.")
-    beyond += ["Older sessions lie beyond this window."] * state.older + state.out_of_view()
+    beyond += ["Older sessions lie beyond this window."] * (state.older and not state.beyond) + state.out_of_view()
     beyond += [_ALL] * bool(beyond)
     if state.problems:
         beyond.append(f"{counted(len(state.problems), 'log')} could not be read in full; `heedful threads` says which.")

@@ -99,7 +99,7 @@ class Log:
         self._time = 0.0
         self._work: Kind | None = None
         self._work_stamp: Any = None
-        self._progress = self._purpose = ""
+        self._progress = self._narration = self._purpose = ""
         self._read: list[str] = []
         self._edited: dict[str, None] = {}
         self._staged: tuple[str, ...] | None = ()
@@ -247,10 +247,12 @@ class Log:
         self.add("checklist", "" if forgotten else "\n".join(step for step, _ in left))
 
     def flush(self) -> None:
-        """Write out the run of tool calls so far. However long it was, it takes two records."""
+        """Write out the run of tool calls so far. However long it was, it takes three records at most."""
         if not (last := self._work):
             return
         now, self.stamp, self._work = self.stamp, self._work_stamp, None
+        if (narration := self._progress or self._narration) and last != "progress":
+            self._append("progress", clipped(narration), via="earlier")
         if self._edited:
             self._append("edit", files=tuple(self._edited))
         if self._progress and last == "progress":
@@ -258,6 +260,7 @@ class Log:
         if self._purpose == "ships" or self._read or last == "tool" or not (self._edited or self._progress):
             self._append("tool", via=self._purpose, files=self._paths(self._read))
         self.stamp, self._progress, self._purpose, self._read, self._edited = now, "", "", [], {}
+        self._narration = ""
 
     def finish(self) -> None:
         self.flush()
@@ -271,7 +274,7 @@ class Log:
     def _working(self, kind: Kind) -> None:
         self.seen += 1
         if self._work is None and self.last == "reply":
-            self.records.pop()  # It was only narration, since the work went on.
+            self._narration = self.records.pop().text  # It was no answer, since the work went on.
         self._work, self._work_stamp = kind, self.stamp
 
     def _append(self, kind: Kind, text: str = "", **fields: Any) -> None:
