@@ -16,7 +16,7 @@ from pathlib import Path
 
 from benchmarks.bot import filled, group
 from heedful import Inbox
-from heedful.bot import passes
+from heedful.bot.external import tokens
 from tests.support.postgres import Postgres
 from tests.support.running import HEEDFUL
 
@@ -39,7 +39,7 @@ async def make(folder, messages, chats):
         await filled(inbox, messages, chats, all_in_one=False)
     (folder / "heedful.toml").write_text(SETTINGS)
     os.environ["HEEDFUL_HOME"] = str(folder)
-    passes.announce("http://127.0.0.1:8765", demo=False)  # As a running bot would, for `connect`, which only prints it.
+    tokens.announce("http://127.0.0.1:8765", demo=False)  # As a running bot would, for `connect`, which only prints it.
 
 
 def main():

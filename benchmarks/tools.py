@@ -12,8 +12,8 @@ from statistics import median
 
 from benchmarks.bot import TEXT, filled, group
 from heedful import Inbox, Message
-from heedful.bot.access import Door
 from heedful.bot.brief import Stage, TurnBrief
+from heedful.bot.door import Door
 from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
 from heedful.transports import Command

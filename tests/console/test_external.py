@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from heedful.bot import tools
 from heedful.bot.demo import CUSTOMER, LUNCH, MARKETING, OWNER, SUPPORT
-from heedful.bot.passes import Passes
+from heedful.bot.external.tokens import Tokens
 from tests.console.served import client, serving, until
 from tests.inbox.conftest import new_database  # noqa: F401
 from tests.support.inbox import ask
@@ -191,8 +191,8 @@ async def test_a_token_outlives_a_restart_and_ends_when_a_chat_leaves():
 
 def test_processes_that_start_together_share_one_key():
     with ThreadPoolExecutor(8) as pool:
-        assert len({keys._key for keys in pool.map(lambda _: Passes(demo=False), range(8))}) == 1
-    assert Passes(demo=True)._key != Passes(demo=False)._key
+        assert len({keys._key for keys in pool.map(lambda _: Tokens(demo=False), range(8))}) == 1
+    assert Tokens(demo=True)._key != Tokens(demo=False)._key
 
 
 async def test_a_stop_is_rejected_three_times_and_settles_only_what_was_answered(served):

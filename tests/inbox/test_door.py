@@ -2,9 +2,9 @@
 
 import pytest
 
-from heedful.bot.access import Door
 from heedful.bot.app import Bot
 from heedful.bot.brief import TurnBrief
+from heedful.bot.door import Door
 from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
 from heedful.inbox import admission, knocks

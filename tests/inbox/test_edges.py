@@ -3,7 +3,7 @@
 import pytest
 
 from heedful import HeedfulError, Inbox, Message
-from heedful.bot import admitting
+from heedful.bot.owner import admitting
 from heedful.focus.messages import Reply
 from heedful.inbox import admission, keeping, knocks, outbox, showing, starts
 from tests.support.inbox import OWNER, ask, chatter, drain, rows, turn_after

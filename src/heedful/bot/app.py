@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from heedful.bot import prompts
-from heedful.bot.access import Door, follow_settings
 from heedful.bot.brief import Stage
+from heedful.bot.door import Door, follow_settings
 from heedful.bot.engine import Engine
 from heedful.bot.sender import Sender
 from heedful.bot.settings import EXTERNAL, Settings

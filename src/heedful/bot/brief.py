@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from heedful.bot import prompts, tools
-from heedful.bot.delivery import deliver
+from heedful.bot.prompts.pages import deliver
 from heedful.errors import HeedfulError
 from heedful.focus import markup
 from heedful.focus.pages import Page

@@ -5,8 +5,8 @@ import logging
 from contextlib import suppress
 
 from heedful.bot.brief import Stage, TurnBrief
-from heedful.bot.delivery import carrier
 from heedful.bot.diagnosis import Cause, diagnose
+from heedful.bot.prompts.pages import carrier
 from heedful.focus.queue import Rank, back_off_s
 from heedful.inbox import keeping, outbox
 from heedful.inbox.circles import TurnLost

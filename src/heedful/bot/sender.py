@@ -9,7 +9,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from heedful.bot.delivery import carrier
+from heedful.bot.prompts.pages import carrier
 from heedful.focus.messages import group_of
 from heedful.focus.queue import back_off_s
 from heedful.inbox import acts, admission, outbox

@@ -34,9 +34,11 @@ COMMANDS = {
 }
 
 
-def build_parser(loaded: Collection[str]) -> argparse.ArgumentParser:
+def build_parser(
+    loaded: Collection[str], kind: type[argparse.ArgumentParser] = argparse.ArgumentParser
+) -> argparse.ArgumentParser:
     """A parser for these commands. With none, it only lists them all."""
-    parser = argparse.ArgumentParser(
+    parser = kind(
         prog="heedful", description="Attention for LLM agents: one conversation at a time, and nothing forgotten."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -53,11 +55,12 @@ def main() -> None:
     words = sys.argv[1:] or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal or pipe takes every script.
-    # Imports make little garbage, and searching them for it, now and again at exit, is a third of a command's time.
-    gc.disable()
+    if words[0] == "hook":
+        gc.disable()  # An agent is waiting, and the process ends before its garbage could matter.
+    elif words[0] in ("connect", "export", "forget"):
+        # Before Python 3.14, argparse takes -1001:7 for an option. It takes no word with a space for one.
+        words = [f"{word} " if word[:1] == "-" and word[1:2].isdigit() else word for word in words]
     args = build_parser(COMMANDS.keys() & words[:1]).parse_args(words)
-    gc.freeze()
-    gc.enable()
     try:
         status = args.run(args)
         sys.stdout.flush()

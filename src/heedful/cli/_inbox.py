@@ -22,11 +22,6 @@ def add_config(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="the settings (default: heedful.toml)")
 
 
-def take_topics(parser: argparse.ArgumentParser) -> None:
-    """Before Python 3.14, argparse takes -1001:7 for an option, and has no public way to say otherwise."""
-    parser._negative_number_matcher = re.compile(r"-\d")
-
-
 def chat_id(typed: str) -> str:
     """As copied from a page. An id that is not a number may be anything, and is left alone."""
     return plain(typed) if re.fullmatch(r"-?[\d:]+", plain(typed)) else typed

@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import shtab
 
@@ -25,16 +26,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    parser = build_parser(COMMANDS)
-    _offer_paths(parser)
-    print(shtab.complete(parser, args.shell))
+    print(shtab.complete(build_parser(COMMANDS, _Parser), args.shell))
 
 
-def _offer_paths(parser: argparse.ArgumentParser) -> None:
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Value)
+
+
+class _Value(argparse.Action):
     """Once a command has a script, shells offer it no file names unless the script asks for them."""
-    for action in parser._actions:
-        if action.type is Path:
-            vars(action)["complete"] = shtab.DIRECTORY if action.metavar == "FOLDER" else shtab.FILE
-        elif isinstance(action, argparse._SubParsersAction):
-            for command in action.choices.values():
-                _offer_paths(command)
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if self.type is Path:
+            self.complete = shtab.DIRECTORY if self.metavar == "FOLDER" else shtab.FILE

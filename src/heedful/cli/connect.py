@@ -5,9 +5,10 @@ import json
 import shlex
 from hashlib import sha256
 
-from heedful.bot import demo, passes
+from heedful.bot import demo
+from heedful.bot.external import tokens
 from heedful.bot.settings import load
-from heedful.cli._inbox import add_config, chat_id, look_in, take_topics
+from heedful.cli._inbox import add_config, chat_id, look_in
 from heedful.errors import HeedfulError
 from heedful.focus.listing import PRIVATE
 from heedful.home import private_folder
@@ -16,16 +17,15 @@ from heedful.inbox.database import Tx
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    take_topics(parser)
     parser.add_argument("circle", nargs="?", metavar="CIRCLE", help="a circle's name, or the id of a chat in it")
     parser.add_argument("--json", action="store_true", help="print the URLs and token, for any MCP client")
     add_config(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    address, is_demo = passes.announced()
+    address, is_demo = tokens.announced()
     where = demo.database() if is_demo else load(args.config).where()
-    keys = passes.Passes(demo=is_demo)
+    keys = tokens.Tokens(demo=is_demo)
     circle, token = look_in(where, lambda database: database.read(_token, keys, args.circle))
     if args.json:
         print(json.dumps({"circle": circle, "url": f"{address}/mcp", "stop_url": f"{address}/stop", "token": token}))
@@ -33,15 +33,15 @@ def run(args: argparse.Namespace) -> None:
     # In files, because anyone on the machine can read a command line.
     folder = private_folder("agents", sha256(circle.encode()).hexdigest()[:12])
     servers, settings = folder / "mcp.json", folder / "settings.json"
-    for path, content in zip((servers, settings), passes.claude_code(address, token), strict=True):
+    for path, content in zip((servers, settings), tokens.claude_code(address, token), strict=True):
         path.touch(0o600)
         path.write_text(json.dumps(content, indent=2))
-    command = ["claude", passes.PROMPT, "--mcp-config", str(servers), "--settings", str(settings)]
+    command = ["claude", tokens.PROMPT, "--mcp-config", str(servers), "--settings", str(settings)]
     print("# Claude Code as this circle's mind. Strangers write to it, so it gets no tools but heedful's.")
     print(shlex.join([*command, "--strict-mcp-config", "--tools", "", "--allowedTools", "mcp__heedful"]))
 
 
-def _token(tx: Tx, keys: passes.Passes, wanted: str | None) -> tuple[str, str]:
+def _token(tx: Tx, keys: tokens.Tokens, wanted: str | None) -> tuple[str, str]:
     named = list(knocks.named_circles(tx))
     if wanted is None:
         circle = named[0] if len(named) == 1 else None

@@ -5,14 +5,13 @@ import sys
 
 import msgspec
 
-from heedful.cli._inbox import add_config, chat_id, locate, look_in, take_topics
+from heedful.cli._inbox import add_config, chat_id, locate, look_in
 from heedful.errors import HeedfulError
 from heedful.inbox import keeping
 from heedful.inbox.database import Tx
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    take_topics(parser)
     parser.add_argument("chat", nargs="?", type=chat_id, metavar="CHAT", help="only this chat, with its topics")
     add_config(parser)
 

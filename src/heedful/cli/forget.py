@@ -2,7 +2,7 @@
 
 import argparse
 
-from heedful.cli._inbox import add_config, chat_id, locate, look_in, take_topics
+from heedful.cli._inbox import add_config, chat_id, locate, look_in
 from heedful.errors import HeedfulError
 from heedful.home import home
 from heedful.inbox import keeping
@@ -12,7 +12,6 @@ from heedful.threads.text import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    take_topics(parser)
     parser.add_argument("chat", type=chat_id, metavar="CHAT", help="its id; a group's topics go with it")
     add_config(parser)
 

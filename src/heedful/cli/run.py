@@ -5,9 +5,7 @@ import asyncio
 import logging
 import os
 import signal
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from heedful.bot import demo
@@ -63,19 +61,9 @@ async def _serve(config: Path | None) -> None:
 
 
 def _telegram(token: str, settings: Settings) -> Transport:
-    # Its libraries load these if they can, for Telegram Passport and httpx's own command. That is 10 MB.
-    with _hidden("cryptography", "httpx._main"):
-        from heedful.transports.telegram import Telegram
+    from heedful.transports.telegram import Telegram  # The demo does without.
+
     return Telegram(token, settings.telegram.api_url)
-
-
-@contextmanager
-def _hidden(*modules: str) -> Iterator[None]:
-    absent = [name for name in modules if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(absent))  # type: ignore[arg-type]
-    yield
-    for name in absent:
-        del sys.modules[name]
 
 
 def _mind(model: str | None, settings: Settings, *, is_demo: bool) -> tuple[Mind | None, str]:

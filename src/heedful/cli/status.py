@@ -2,7 +2,7 @@
 
 import argparse
 
-from heedful.bot import report
+from heedful.bot.owner import report
 from heedful.cli._inbox import add_config, locate, look_in
 from heedful.inbox import status
 from heedful.inbox.database import Database

@@ -1,18 +1,18 @@
 """What the page's buttons and forms do. Each is a model of its fields, with a `run` method."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from heedful.bot import admitting, demo, passes
+from heedful.bot import demo
+from heedful.bot.external import tokens
+from heedful.bot.owner import admitting
+from heedful.console.state import Console
 from heedful.errors import HeedfulError
 from heedful.focus.messages import ChatKind
 from heedful.inbox import circles
 from heedful.inbox.chats import Chat
 from heedful.transports import local
-
-if TYPE_CHECKING:
-    from heedful.console.server import Console
 
 Outcome = dict[str, object] | None
 """For the page: words to `say`, a chat to `open`, or an agent's `token`."""
@@ -26,7 +26,7 @@ class Action(BaseModel):
 class OnChat(Action):
     chat: str = Field(max_length=200, pattern=r"^[^\x00]+$")
 
-    async def admitted(self, console: "Console") -> tuple[Chat, str]:
+    async def admitted(self, console: Console) -> tuple[Chat, str]:
         chat = await console.bot.inbox.chat(self.chat)
         if chat is None or chat.circle is None:
             raise HeedfulError("that chat is not admitted")
@@ -39,7 +39,7 @@ class Say(OnChat):
     who: Literal["owner", "guest"]
     name: Name = ""
 
-    async def run(self, console: "Console") -> None:
+    async def run(self, console: Console) -> None:
         chat, owners = await console.bot.inbox.chat(self.chat), console.bot.inbox.database.owners
         if chat is None or not local.is_local(chat.id):
             raise HeedfulError("only local chats can be typed into")
@@ -57,7 +57,7 @@ class NewChat(Action):
     title: Name = Field(min_length=1)
     kind: ChatKind = "group"
 
-    async def run(self, console: "Console") -> Outcome:
+    async def run(self, console: Console) -> Outcome:
         chat = local.new_chat()
         await console.bot.inbox.database.write(demo.add_chat, chat, self.kind, self.title)
         return {"open": chat}
@@ -66,21 +66,21 @@ class NewChat(Action):
 class Rush(Action):
     do: Literal["rush"]
 
-    async def run(self, console: "Console") -> None:
+    async def run(self, console: Console) -> None:
         await demo.rush(console.bot)
 
 
 class Pause(Action):
     do: Literal["pause", "resume"]
 
-    async def run(self, console: "Console") -> None:
+    async def run(self, console: Console) -> None:
         await console.bot.inbox.pause(self.do == "pause")
 
 
 class Focus(OnChat):
     do: Literal["focus"]
 
-    async def run(self, console: "Console") -> None:
+    async def run(self, console: Console) -> None:
         await console.bot.inbox.focus(self.chat)
 
 
@@ -88,14 +88,14 @@ class Mute(OnChat):
     do: Literal["mute"]
     minutes: float
 
-    async def run(self, console: "Console") -> None:
+    async def run(self, console: Console) -> None:
         await console.bot.inbox.mute(self.chat, self.minutes)
 
 
 class Unmute(OnChat):
     do: Literal["unmute"]
 
-    async def run(self, console: "Console") -> None:
+    async def run(self, console: Console) -> None:
         await console.bot.inbox.unmute(self.chat)
 
 
@@ -103,7 +103,7 @@ class Alias(OnChat):
     do: Literal["alias", "unalias"]
     name: str
 
-    async def run(self, console: "Console") -> None:
+    async def run(self, console: Console) -> None:
         (chat, circle), database = await self.admitted(console), console.bot.inbox.database
         if self.do == "alias":
             await database.write(circles.set_alias, circle, chat.id, self.name)
@@ -115,7 +115,7 @@ class Admit(OnChat):
     do: Literal["admit", "deny"]
     circle: Name = Field("", pattern=r"^[^\x00]*$")
 
-    async def run(self, console: "Console") -> Outcome:
+    async def run(self, console: Console) -> Outcome:
         bot = console.bot
         if await bot.inbox.chat(self.chat) is None:
             raise HeedfulError("there is no such chat")
@@ -128,19 +128,19 @@ class Admit(OnChat):
 class Reset(OnChat):
     do: Literal["reset"]
 
-    async def run(self, console: "Console") -> Outcome:
+    async def run(self, console: Console) -> Outcome:
         await console.bot.inbox.reset((await self.admitted(console))[1])
-        return {"say": "The circle's token has ended." if console.passes else "The circle's mind starts afresh."}
+        return {"say": "The circle's token has ended." if console.tokens else "The circle's mind starts afresh."}
 
 
 class Token(OnChat):
     do: Literal["token"]
 
-    async def run(self, console: "Console") -> Outcome:
-        if not console.passes:
+    async def run(self, console: Console) -> Outcome:
+        if not console.tokens:
             raise HeedfulError('agents can connect only when the model\'s name is "external"')
-        token = await console.bot.inbox.database.read(console.passes.token, (await self.admitted(console))[1])
-        servers, settings = passes.claude_code(console.address, token)
+        token = await console.bot.inbox.database.read(console.tokens.token, (await self.admitted(console))[1])
+        servers, settings = tokens.claude_code(console.address, token)
         return {"token": token, "url": f"{console.address}/mcp", "servers": servers, "settings": settings}
 
 
@@ -148,7 +148,7 @@ _Any = Say | NewChat | Rush | Pause | Focus | Mute | Unmute | Alias | Admit | Re
 _ACTION = TypeAdapter[_Any](Annotated[_Any, Field(discriminator="do")])
 
 
-async def act(console: "Console", request: bytes) -> Outcome:
+async def act(console: Console, request: bytes) -> Outcome:
     try:
         action = _ACTION.validate_json(request)
     except ValidationError as error:

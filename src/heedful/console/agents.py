@@ -16,10 +16,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.types import Message, Receive, Scope, Send
 
-from heedful.bot import external
 from heedful.bot.app import Bot
-from heedful.bot.external import Seat
-from heedful.bot.passes import Pass
+from heedful.bot.external.seat import RULE, TOOLS, Seat
+from heedful.bot.external.tokens import Grant
 from heedful.minds import Prompt, ToolResult, over_mcp
 
 log = logging.getLogger(__name__)
@@ -44,7 +43,7 @@ class Agents:
         server = Server[Any](
             "heedful",
             version=version("heedful"),
-            instructions=f"{bot.stage.system}\n{external.RULE}",
+            instructions=f"{bot.stage.system}\n{RULE}",
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
@@ -64,7 +63,7 @@ class Agents:
     def attends(self, circle: str) -> bool:
         return circle in self._seats and self._seats[circle].attended
 
-    async def serve(self, held: Pass, scope: Scope, receive: Receive, send: Send) -> None:
+    async def serve(self, held: Grant, scope: Scope, receive: Receive, send: Send) -> None:
         if held.circle not in self._seats or self._seats[held.circle].held != held:
             self._seats[held.circle] = Seat(self._bot, held)
         request, seat = Request(scope), self._seats[held.circle]
@@ -92,7 +91,7 @@ class Agents:
         return request.headers.get("mcp-session-id") or f"arrival {self._arrivals.get(circle, 0)}"
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
-        return over_mcp.listed(external.TOOLS)
+        return over_mcp.listed(TOOLS)
 
     async def _call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams

@@ -4,7 +4,7 @@ import asyncio
 import re
 import time
 from importlib.resources import files
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import jinja2
 from markupsafe import Markup, escape
@@ -15,15 +15,13 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from heedful.bot import demo
 from heedful.bot.app import CONNECT_A_MODEL
 from heedful.console import actions, reasons, timeline
+from heedful.console.state import Console
 from heedful.errors import HeedfulError
 from heedful.focus.listing import PRIVATE
 from heedful.focus.schedule import plan
 from heedful.inbox import board, history
 from heedful.inbox.database import Tx
 from heedful.transports import local
-
-if TYPE_CHECKING:
-    from heedful.console.server import Console
 
 REQUEST_BYTES = 200_000
 REDRAW_S = 2
@@ -56,7 +54,7 @@ class View(BaseModel):
 
 
 class Pages:
-    def __init__(self, console: "Console") -> None:
+    def __init__(self, console: Console) -> None:
         self._console, self._db = console, console.bot.inbox.database
         self._changed, self._version, self._drawing_s = self._db.watch("anything"), 0, 0.0
         self._redraw_s: float = REDRAW_S

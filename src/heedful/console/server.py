@@ -19,19 +19,17 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from heedful.bot import passes
 from heedful.bot.app import Bot
-from heedful.bot.passes import Passes
+from heedful.bot.external import tokens
+from heedful.console.state import LOOPBACK, Console
 from heedful.errors import HeedfulError
 from heedful.inbox.database import Unavailable
 
 if TYPE_CHECKING:
-    from heedful.console.agents import Agents
     from heedful.console.pages import Pages
 
 log = logging.getLogger(__name__)
 
-LOOPBACK = "127.0.0.1"
 # Any port, because a tunnel may change it.
 _HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 _HEADERS = {
@@ -43,23 +41,16 @@ _HEADERS = {
 }
 
 
-class Console:
-    def __init__(self, bot: Bot, port: int, *, model: str | None, demo: bool) -> None:
-        """`model` is the name to show for the bot's mind."""
-        self.bot, self.port, self.model, self.demo = bot, port, model, demo
-        self.secret = secrets.token_urlsafe(24)
-        self.address = f"http://{LOOPBACK}:{port}"
-        self.link = f"{self.address}/?key={self.secret}"
-        self.passes = Passes(demo=demo) if bot.external else None
-        self.agents: Agents | None = None
-        self.closing = asyncio.Event()
+class _App:
+    def __init__(self, console: Console) -> None:
+        self._console = console
         self._agents_ready = asyncio.Event()
 
     @cached_property
     def _pages(self) -> "Pages":
         from heedful.console.pages import Pages  # Most runs never open the page.
 
-        return Pages(self)
+        return Pages(self._console)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -87,25 +78,25 @@ class Console:
         given = given.strip() if scheme.lower() == "bearer" else request.query_params.get("key", "")
 
         if path not in ("/mcp", "/stop"):
-            if secrets.compare_digest(given.encode(), self.secret.encode()):
+            if secrets.compare_digest(given.encode(), self._console.secret.encode()):
                 return await self._pages.answer(request)
             return PlainTextResponse("Open the whole link that `heedful run` printed. It is new at each start.", 403)
-        if not self.passes:
+        if not self._console.tokens:
             return PlainTextResponse('Agents can connect only when the model\'s name is "external".', 403)
-        if held := await self.bot.inbox.database.read(self.passes.check, given):
+        if held := await self._console.bot.inbox.database.read(self._console.tokens.check, given):
             await self._agents_ready.wait()
-            assert self.agents
-            await self.agents.serve(held, request.scope, request.receive, send)
+            assert self._console.agents
+            await self._console.agents.serve(held, request.scope, request.receive, send)
             return None
         # A 401 would send an MCP client looking for a login page.
         return PlainTextResponse("This needs a circle's current token. `heedful connect CIRCLE` gives it.", 403)
 
     async def seat_agents(self) -> None:
-        await self.bot.connected.wait()
+        await self._console.bot.connected.wait()
         from heedful.console.agents import Agents  # MCP takes half a second and 20 MB.
 
-        self.agents = Agents(self.bot)
-        async with self.agents.running():
+        self._console.agents = Agents(self._console.bot)
+        async with self._console.agents.running():
             self._agents_ready.set()
             await asyncio.Event().wait()
 
@@ -128,8 +119,9 @@ async def open_console(bot: Bot, *, model: str | None, demo: bool) -> AsyncItera
     """Serve on the port in the settings or, if that is taken, on a free one."""
     with _listen(bot.settings.console.port) as listener:
         console = Console(bot, listener.getsockname()[1], model=model, demo=demo)
+        app = _App(console)
         config = uvicorn.Config(
-            console,
+            app,
             interface="asgi3",
             lifespan="off",
             ws="none",
@@ -143,8 +135,8 @@ async def open_console(bot: Bot, *, model: str | None, demo: bool) -> AsyncItera
         server.closing = console.closing
         tasks = [asyncio.create_task(server.serve([listener]))]
         if bot.external:
-            passes.announce(console.address, demo=demo)
-            tasks.append(asyncio.create_task(console.seat_agents()))
+            tokens.announce(console.address, demo=demo)
+            tasks.append(asyncio.create_task(app.seat_agents()))
         try:
             yield console
         finally:

@@ -20,7 +20,7 @@ GONE = "[an image that is no longer shown]"
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class StoredTurn:
     messages: Sequence[ModelMessage]
     chars: int
     """Its stored size without images. That counts each message's metadata, and so bounds their number too."""
@@ -43,7 +43,7 @@ def entry(messages: Sequence[ModelMessage]) -> str:
     return MARK + ModelMessagesTypeAdapter.dump_json(list(messages)).decode()
 
 
-def halved(turns: Sequence[Turn], max_chars: int = MAX_CHARS) -> list[Turn]:
+def halved(turns: Sequence[StoredTurn], max_chars: int = MAX_CHARS) -> list[StoredTurn]:
     """The newest turns that fit in half of the limit, or in half of what there is."""
     room = min(max_chars, sum(turn.chars for turn in turns) - 1) // 2
     first = len(turns)
@@ -53,7 +53,7 @@ def halved(turns: Sequence[Turn], max_chars: int = MAX_CHARS) -> list[Turn]:
     return list(turns[first:])
 
 
-def trimmed(turns: Sequence[Turn], max_chars: int) -> list[Turn] | None:
+def trimmed(turns: Sequence[StoredTurn], max_chars: int) -> list[StoredTurn] | None:
     """The history brought within its limits, or None if it is within them."""
     too_long = sum(turn.chars for turn in turns) > max_chars
     kept = halved(turns, max_chars) if too_long else list(turns)
@@ -63,7 +63,7 @@ def trimmed(turns: Sequence[Turn], max_chars: int) -> list[Turn] | None:
     return [turn if turn is newest and _images_fit([turn]) else turn.without_images() for turn in kept]
 
 
-def _images_fit(turns: Sequence[Turn]) -> bool:
+def _images_fit(turns: Sequence[StoredTurn]) -> bool:
     sizes = [size for turn in turns for size in turn.image_sizes]
     return len(sizes) <= MAX_IMAGES and sum(sizes) <= MAX_IMAGE_BYTES
 
@@ -92,20 +92,20 @@ class Copies:
 
     def __init__(self, max_chars: int) -> None:
         self._room = max_chars
-        self._held: OrderedDict[str, tuple[int, list[Turn]]] = OrderedDict()
+        self._held: OrderedDict[str, tuple[int, list[StoredTurn]]] = OrderedDict()
 
-    def take(self, circle: str) -> tuple[int | None, list[Turn]]:
+    def take(self, circle: str) -> tuple[int | None, list[StoredTurn]]:
         """Remove a circle's copy, and return the turn that it ends with and the copy."""
         ends_with, turns = self._held.pop(circle, (None, []))
         self._room += _size(turns)
         return ends_with, turns
 
-    def keep(self, circle: str, ends_with: int, turns: list[Turn]) -> None:
+    def keep(self, circle: str, ends_with: int, turns: list[StoredTurn]) -> None:
         self._held[circle] = ends_with, turns
         self._room -= _size(turns)
         while self._room < 0:
             self.take(next(iter(self._held)))
 
 
-def _size(turns: Sequence[Turn]) -> int:
+def _size(turns: Sequence[StoredTurn]) -> int:
     return sum(turn.chars + sum(turn.image_sizes) for turn in turns)

@@ -1,16 +1,12 @@
 """A model on the user's own Chat Completions server."""
 
 import os
-from dataclasses import replace
-from typing import Any, Self
 from urllib.parse import urlsplit
 
 import httpx2
-from openai import AsyncOpenAI, omit
-from pydantic_ai.models import ModelRequestParameters
+from openai import AsyncOpenAI
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
-from pydantic_ai.tools import ToolDefinition
 
 from heedful.errors import HeedfulError
 
@@ -37,36 +33,5 @@ def served_model(name: str, base_url: str) -> OpenAIChatModel:
             request.headers["authorization"] = f"Bearer {key}"
 
     http = httpx2.AsyncClient(event_hooks={"request": [own_headers_only]})
-    client = _Client(base_url=base_url, api_key="unused", http_client=http, max_retries=0)
-    return _Model(name, provider=OpenAICompatibleProvider("local", openai_client=client))
-
-
-class _Model(OpenAIChatModel):
-    """Fits the tools' schemas to the model when they change, and not at every call."""
-
-    _given: list[ToolDefinition] | None = None
-    _fitted: list[ToolDefinition]
-
-    def customize_request_parameters(self, parameters: ModelRequestParameters) -> ModelRequestParameters:
-        if parameters.function_tools != self._given:
-            self._fitted = super().customize_request_parameters(parameters).function_tools
-            self._given = parameters.function_tools
-        return replace(parameters, function_tools=self._fitted)
-
-
-class _Client(AsyncOpenAI):
-    """Sends messages and tools as they are. Walking them against the client's types is most of a call's time."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        create = self.chat.completions.create
-
-        async def create_as_given(*, messages: Any, tools: Any = omit, extra_body: Any = None, **rest: Any) -> Any:
-            body = {"messages": messages, "tools": tools, **(extra_body or {})}
-            return await create(messages=[], extra_body=body, **rest)
-
-        self.chat.completions.create = create_as_given  # type: ignore[method-assign]
-
-    def with_options(self, **_: Any) -> Self:
-        """Pydantic AI asks for a copy with no retries at every call, and this one has none."""
-        return self
+    client = AsyncOpenAI(base_url=base_url, api_key="unused", http_client=http, max_retries=0)
+    return OpenAIChatModel(name, provider=OpenAICompatibleProvider("local", openai_client=client))

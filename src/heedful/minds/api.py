@@ -28,7 +28,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from heedful.minds import Brief, Memory, MindError, Prompt, ToolResult
-from heedful.minds._api_history import MARK, MAX_CHARS, Copies, Turn, entry, halved, trimmed
+from heedful.minds._api_history import MARK, MAX_CHARS, Copies, StoredTurn, entry, halved, trimmed
 from heedful.minds._api_models import api_model
 from heedful.minds._failures import refused, unreachable
 from heedful.minds._stored import is_current, own
@@ -67,7 +67,7 @@ class ApiMind:
         await talk.run(await brief.opening(loaded or rewritten))
 
         newest = entry(talk.messages)
-        self._copies.keep(brief.circle, brief.turn, [*talk.past, Turn.of(talk.messages, len(newest))])
+        self._copies.keep(brief.circle, brief.turn, [*talk.past, StoredTurn.of(talk.messages, len(newest))])
         if rewritten or talk.past is not past:
             return Memory([*(entry(turn.messages) for turn in talk.past), newest], replace=True)
         return Memory([newest])
@@ -85,10 +85,10 @@ class ApiMind:
                 stack.push_async_callback(self._model.provider.client.close)
 
 
-def _load(entries: Sequence[str]) -> tuple[list[Turn], bool]:
+def _load(entries: Sequence[str]) -> tuple[list[StoredTurn], bool]:
     """The stored turns, and whether what is stored is of no use and must be replaced."""
     try:
-        turns = [Turn.load(text) for text in own(entries, MARK)]
+        turns = [StoredTurn.load(text) for text in own(entries, MARK)]
     except ValidationError:
         log.warning("A circle's stored history cannot be read, so its mind starts afresh.")
         turns = []
@@ -98,7 +98,7 @@ def _load(entries: Sequence[str]) -> tuple[list[Turn], bool]:
 class _Talk:
     """One turn. It changes nothing that it was given, so a failure leaves no trace."""
 
-    def __init__(self, model: Model, brief: Brief, toolbox: Toolbox, past: list[Turn]) -> None:
+    def __init__(self, model: Model, brief: Brief, toolbox: Toolbox, past: list[StoredTurn]) -> None:
         self.past = past
         self.messages: list[ModelMessage] = []
         self._model = model

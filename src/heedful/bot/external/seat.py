@@ -14,10 +14,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from heedful.bot import passes, prompts, tools
+from heedful.bot import prompts, tools
 from heedful.bot.app import Bot
 from heedful.bot.brief import TurnBrief
-from heedful.bot.passes import LONGEST_WAIT_S, Pass
+from heedful.bot.external import tokens
+from heedful.bot.external.tokens import LONGEST_WAIT_S, Grant
 from heedful.errors import HeedfulError
 from heedful.focus import markup
 from heedful.focus.steering import Guard, Stop
@@ -50,7 +51,7 @@ DONE = f"Call {WAIT.name} for what is next."
 class Seat:
     """One circle's place for an agent. `agent` tells one connection from another."""
 
-    def __init__(self, bot: Bot, held: Pass) -> None:
+    def __init__(self, bot: Bot, held: Grant) -> None:
         self.held = held
         self._bot, self._db = bot, bot.inbox.database
         # An inbox remembers how long chatter has yielded, and that must not mix between circles.
@@ -130,7 +131,7 @@ class Seat:
             async with self._acting:
                 if self._brief is None or self._brief.held is not turn:
                     raise HeedfulError("another agent took over; a circle has room for one")
-                await self._check_pass()
+                await self._check_token()
                 fresh, self._oriented, self._guard = self._oriented != agent, agent, self._new_guard()
                 return await self._brief.opening(fresh)
 
@@ -150,7 +151,7 @@ class Seat:
             await self._end("another agent took over")
         errand = self._brief is None
         brief = self._brief or await self._start_errand(agent)
-        await self._check_pass()
+        await self._check_token()
         result = await brief.call(name, arguments)
         if errand and not await self._db.read(errands.has_shown, brief.turn):
             await self._end(None)
@@ -180,9 +181,9 @@ class Seat:
     def _hold(self, turn: Turn, agent: str) -> None:
         self._brief, self._agent = TurnBrief(turn, self._bot.stage), agent
 
-    async def _check_pass(self) -> None:
+    async def _check_token(self) -> None:
         """A wait can outlast its token. A reset after this check takes the turn away, so none slips between."""
-        if await self._db.read(passes.current, self.held.circle) != self.held:
+        if await self._db.read(tokens.current, self.held.circle) != self.held:
             await self._end("its agent's token had ended")
             raise HeedfulError("this circle was reset, so its token has ended")
 

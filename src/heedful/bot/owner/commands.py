@@ -7,7 +7,7 @@ import re
 
 import sqlalchemy as sa
 
-from heedful.bot import admitting, report
+from heedful.bot.owner import admitting, report
 from heedful.errors import HeedfulError
 from heedful.focus.messages import Message, Reply, group_of
 from heedful.inbox import acts, admission, chats, circles, knocks, mutes, outbox, schema, status

@@ -5,8 +5,8 @@ import re
 import secrets
 from collections.abc import Sequence
 
-from heedful.bot import admitting
-from heedful.bot.commands import COMMANDS, Commands
+from heedful.bot.owner import admitting
+from heedful.bot.owner.commands import COMMANDS, Commands
 from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
 from heedful.focus.messages import Message

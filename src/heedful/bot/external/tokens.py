@@ -27,12 +27,12 @@ LONGEST_WAIT_S = 3600
 PROMPT = f"Call wait_for_messages with timeout_s={LONGEST_WAIT_S}, deal with what it brings, and repeat."
 
 
-class Pass(NamedTuple):
+class Grant(NamedTuple):
     circle: str
     reset_at: float
 
 
-class Passes:
+class Tokens:
     def __init__(self, *, demo: bool) -> None:
         """The demo has a key of its own, so its tokens open nothing real."""
         path = private_folder("agents") / ("demo.key" if demo else "bot.key")
@@ -49,7 +49,7 @@ class Passes:
     def token(self, tx: Tx, circle: str) -> str:
         return self._sign(current(tx, circle))
 
-    def check(self, tx: Tx, token: str) -> Pass | None:
+    def check(self, tx: Tx, token: str) -> Grant | None:
         with suppress(ValueError, HeedfulError):
             _, name, _ = token.split(".")
             held = current(tx, base64.urlsafe_b64decode(name + "==").decode().replace("\0", ""))
@@ -57,13 +57,13 @@ class Passes:
                 return held
         return None
 
-    def _sign(self, held: Pass) -> str:
+    def _sign(self, held: Grant) -> str:
         parts = held.circle.encode(), hmac.digest(self._key, json.dumps(held).encode(), "sha256")
         return ".".join([VERSION, *(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)])
 
 
-def current(tx: Tx, circle: str) -> Pass:
-    return Pass(circle, float(circles.get(tx, circle, lock=False).reset_at))
+def current(tx: Tx, circle: str) -> Grant:
+    return Grant(circle, float(circles.get(tx, circle, lock=False).reset_at))
 
 
 def claude_code(address: str, token: str) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,0 +1,1 @@
+"""An agent that heedful does not run, as the mind of a circle."""

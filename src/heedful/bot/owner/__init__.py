@@ -1,0 +1,1 @@
+"""What owners ask of the bot, and what it asks of them."""

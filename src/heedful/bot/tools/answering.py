@@ -1,0 +1,69 @@
+"""The tools that deal with an ask."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from heedful.bot.tools.base import Call, Context, Id, MaybeId
+from heedful.errors import HeedfulError
+from heedful.focus.markup import text, when
+
+
+class SendMessage(Call):
+    """Send Markdown text to a chat. This ends your turn once every ask is answered, so set more=true if you have
+    more to do. With reply_to, a message's id, it answers only that person."""
+
+    text: str
+    chat_id: MaybeId = None
+    reply_to: MaybeId = None
+    more: bool = False
+
+    async def run(self, brief: Context) -> str:
+        chat = await brief.held.reply(self.text, self.chat_id, reply_to=self.reply_to, answers=not self.more)
+        if chat is None:
+            return "Not sent again: these words went out before your last turn was cut short."
+        brief.sent()
+        if not self.more:
+            brief.closing()
+        return f"Sent to {text(chat)}."
+
+
+class React(Call):
+    """Put one emoji on a message. It counts as an answer to that person."""
+
+    message_id: Id
+    emoji: str = Field(min_length=1, max_length=16)
+    chat_id: MaybeId = None
+
+    async def run(self, brief: Context) -> str:
+        await brief.held.react(self.emoji, self.message_id, self.chat_id)
+        brief.closing()
+        return "Reacted."
+
+
+class PassOver(Call):
+    """Close asks that need no reply: those of that message's sender, or with no message_id all in the chat."""
+
+    chat_id: MaybeId = None
+    message_id: MaybeId = None
+
+    async def run(self, brief: Context) -> str:
+        closed = await brief.held.pass_over(self.chat_id, self.message_id)
+        brief.closing()
+        return f"Closed {closed}."
+
+
+class ParkAsk(Call):
+    """Put an ask off, and be brought back to it later. Give until (ISO 8601) or minutes. Tell the person too."""
+
+    message_id: Id
+    until: datetime | None = None
+    minutes: float | None = None
+    chat_id: MaybeId = None
+
+    async def run(self, brief: Context) -> str:
+        if (self.until is None) == (self.minutes is None):
+            raise HeedfulError("give either until or minutes")
+        until = self.until.timestamp() if self.until else brief.now() + 60 * (self.minutes or 0)
+        await brief.held.park(self.message_id, until, self.chat_id)
+        return f"Parked until {when(until)}."

@@ -1,0 +1,32 @@
+"""What every tool is: a model of its arguments with a `run` method. Its docstring is what the mind reads."""
+
+from collections.abc import Callable
+from typing import Annotated, Protocol
+
+from pydantic import BaseModel, ConfigDict, WithJsonSchema
+
+from heedful.inbox.turn import Turn
+from heedful.minds import Prompt
+
+# Models write an id as a number or a string, and both are right.
+Id = Annotated[str, WithJsonSchema({"type": ["string", "integer"]})]
+MaybeId = Id | None
+
+
+class Context(Protocol):
+    """The running turn, as a tool sees it."""
+
+    held: Turn
+    now: Callable[[], float]
+
+    def closing(self) -> None: ...
+    def sent(self) -> None: ...
+    async def switch(self, chat: str | None) -> Prompt: ...
+    async def sleep(self, seconds: float) -> str: ...
+
+
+class Call(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    async def run(self, brief: Context) -> str | Prompt:
+        raise NotImplementedError
