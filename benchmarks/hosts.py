@@ -19,7 +19,6 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from heedful import Inbox, Policy
 from heedful.inbox import admission
-from heedful.inbox.copying import copy
 from heedful.inbox.endings import Cost
 from tests.hosts.fleet import Fleet
 from tests.support.inbox import ask, chatter
@@ -79,7 +78,7 @@ def failover(server, folder):
 async def _turn_cost(database, circles):
     async with Inbox.open(database, policy=Policy(debounce_s=0)) as inbox:
         ids = [str(10_000 + n) for n in range(circles)]
-        await inbox.database.write(admission.follow_settings, dict.fromkeys(ids, admission.Listing("dm")), {})
+        await inbox.database.write(admission.follow, dict.fromkeys(ids, admission.Listing("dm")), {})
         await inbox.add(*map(ask, ids))
         began = time.perf_counter()
         for _ in range(200):
@@ -106,7 +105,7 @@ def copying(server, folder, count=200_000):
             began = time.perf_counter()
             await source.add(*(chatter("a", "an ordinary line of chat, as long as most") for _ in range(count)))
             saved = time.perf_counter()
-        await copy(folder / "inbox.db", server.empty_database())
+        await Inbox.copy(folder / "inbox.db", server.empty_database())
         took_s = time.perf_counter() - saved
         print(f"copy: {count:,} messages in {took_s:.1f} s, {took_s / (saved - began):.2f}x the time to save them")
 

@@ -65,14 +65,14 @@ async def measure(path, messages, chats, all_in_one):
     async with Inbox.open(path, owners=[OWNER], clock=clock) as inbox:
         await filled(inbox, messages, chats, all_in_one)
         await inbox.admit(OWNER, kind="dm")
-        door = Door(inbox, Sender(inbox.database, []), Settings(), [])
+        door = Door(inbox, Sender(inbox, []), Settings(), [])
         for n in range(ROUNDS):
             chat = str(group(0 if all_in_one else n * 7 % chats))
             await timed("Inbox.add", inbox.add(Message(chat, f"new {n}", "7", TEXT, addressed=True)))
             clock.now += 5
             turn = await timed("choosing the next chat", inbox.poll())
             await timed("finding no circle free", inbox.poll())
-            brief = TurnBrief(turn, Stage(inbox.database, ""))
+            brief = TurnBrief(turn, Stage(inbox, ""))
             for label, arguments in calls(chat, turn.messages[-1]).items():
                 await timed(label, brief.call(label.partition(",")[0], arguments))
             if n == ROUNDS - 1:

@@ -3,9 +3,10 @@
 # Names load on first use: a hook that imports this package must not pay for the database.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from heedful.chat.messages import File as File
+    from heedful.chat.messages import Message as Message
+    from heedful.chat.messages import Reply as Reply
     from heedful.errors import HeedfulError as HeedfulError
-    from heedful.focus.messages import Message as Message
-    from heedful.focus.messages import Reply as Reply
     from heedful.focus.pages import Page as Page
     from heedful.focus.policy import Policy as Policy
     from heedful.inbox.inbox import Inbox as Inbox
@@ -19,12 +20,13 @@ _MODULES = {
     "BURST_GAP": "threads",
     "BURST_PER_SESSION": "threads",
     "BURST_SESSIONS": "threads",
+    "File": "chat.messages",
     "HeedfulError": "errors",
     "Inbox": "inbox.inbox",
-    "Message": "focus.messages",
+    "Message": "chat.messages",
     "Page": "focus.pages",
     "Policy": "focus.policy",
-    "Reply": "focus.messages",
+    "Reply": "chat.messages",
     "Turn": "inbox.turn",
     "from_log": "transcripts",
 }

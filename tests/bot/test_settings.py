@@ -5,7 +5,7 @@ import pytest
 
 from heedful import HeedfulError
 from heedful.bot.settings import Settings, load
-from heedful.focus.listing import Listing
+from heedful.focus.admission import Listing
 
 CLEAN = """\
 steering = "model"

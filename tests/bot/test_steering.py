@@ -1,7 +1,7 @@
 import asyncio
 from xml.etree import ElementTree
 
-from heedful.focus.messages import Attachment
+from heedful.chat.messages import Attachment
 from tests.support.inbox import OWNER, ask, chatter
 from tests.support.scene import call, scene
 

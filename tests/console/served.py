@@ -57,7 +57,7 @@ async def serving(database=None, *, by_hand=False, **settings):
         open_bot(chosen, [Local()], StandIn() if by_hand else None, database or demo.database()) as bot,
         open_console(bot, model=None, demo=True) as console,
     ):
-        await bot.inbox.database.write(demo.furnish)
+        await bot.inbox.control(demo.furnish)
         await bot.connect()
         running = asyncio.create_task(bot.sender.run() if by_hand else bot.run())
         try:

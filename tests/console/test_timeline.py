@@ -1,6 +1,6 @@
 from heedful.console.timeline import ROWS, lay_out
-from heedful.inbox.chats import Chat
-from heedful.inbox.history import Span
+from heedful.focus.chats import Chat
+from heedful.store.views.history import Span
 
 
 def turn(id, chat, at, waited_s=1):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from heedful.bot.demo import CUSTOMER, LUNCH, MARKETING, OWNER, SUPPORT
-from heedful.inbox import board
+from heedful.store.views import board
 from tests.console.served import serving
 from tests.inbox.conftest import new_database  # noqa: F401
 from tests.support.inbox import ask, chatter

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heedful import Policy
+from heedful.focus.next_turn import choose
 from heedful.focus.queue import DAY_S, Queue, Rank
-from heedful.focus.schedule import Slot, choose, plan
+from heedful.focus.schedule import Slot, plan
 from tests.support.inbox import NOON, ask, chatter
 
 POLICY = Policy()

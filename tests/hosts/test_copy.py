@@ -4,8 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from heedful import HeedfulError, Inbox
-from heedful.inbox.copying import copy
-from heedful.inbox.schema import metadata
+from heedful.store.schema import metadata
 from tests.support import postgres
 from tests.support.inbox import Clock, ask, drain, texts, turn_after
 from tests.support.running import HEEDFUL
@@ -54,9 +53,9 @@ async def test_the_command_copies_every_row_and_the_bot_goes_on(source, home):
 
 
 async def test_it_will_not_mix_two_bots(source, url):
-    await copy(source, url)
+    await Inbox.copy(source, url)
     with pytest.raises(HeedfulError, match="already holds"):
-        await copy(source, url)
+        await Inbox.copy(source, url)
     assert postgres.rows(url, "SELECT count(*) FROM messages, bot_state") == [(2,)]
 
 
@@ -64,7 +63,7 @@ async def test_it_will_not_mix_two_bots(source, url):
 async def test_it_refuses_while_a_bot_runs_on_either_side(source, url, side):
     async with Inbox.open(source if side == "source" else url):
         with pytest.raises(HeedfulError, match="running"):
-            await copy(source, url)
+            await Inbox.copy(source, url)
 
 
 async def test_if_the_counts_differ_nothing_is_kept(source, url):
@@ -74,13 +73,13 @@ async def test_if_the_counts_differ_nothing_is_kept(source, url):
         CREATE TRIGGER lossy BEFORE INSERT ON outbox FOR EACH ROW EXECUTE FUNCTION swallow()""",
     )
     with pytest.raises(HeedfulError, match="outbox has 1 rows, but 0 arrived"):
-        await copy(source, url)
+        await Inbox.copy(source, url)
     assert postgres.rows(url, "SELECT count(*) FROM messages") == [(0,)]
 
 
 async def test_a_missing_file_is_not_made(tmp_path, url):
     with pytest.raises(HeedfulError, match="no database at"):
-        await copy(tmp_path / "typo.db", url)
+        await Inbox.copy(tmp_path / "typo.db", url)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -88,5 +87,5 @@ async def test_a_missing_file_is_not_made(tmp_path, url):
 async def test_another_kind_of_file_is_left_as_it_was(tmp_path, url, content):
     (tmp_path / "other").write_bytes(content)
     with pytest.raises(HeedfulError, match="not a heedful database"):
-        await copy(tmp_path / "other", url)
+        await Inbox.copy(tmp_path / "other", url)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]

@@ -5,9 +5,9 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from heedful.bot import sender
-from heedful.focus.messages import Reply
-from heedful.inbox import outbox
-from heedful.inbox.database import Unavailable
+from heedful.chat.messages import Reply
+from heedful.errors import Unavailable
+from heedful.store import outbox
 from heedful.transports import Transport
 from tests.support import postgres
 
@@ -38,7 +38,7 @@ def no_quiet(monkeypatch):
 @asynccontextmanager
 async def talking(inbox, *, leading=True):
     wire = Wire()
-    sending = sender.Sender(inbox.database, [wire])
+    sending = sender.Sender(inbox, [wire])
 
     async def talk():
         while leading:

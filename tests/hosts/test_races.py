@@ -11,10 +11,11 @@ import psycopg
 import pytest
 
 from heedful import HeedfulError, Inbox
-from heedful.inbox import admission, chats, intake, presence, starts
-from heedful.inbox.circles import TurnLost
-from heedful.inbox.database import Unavailable
+from heedful.errors import TurnLost, Unavailable
+from heedful.inbox import admission, intake, next_turn
 from heedful.inbox.endings import Cost
+from heedful.store import chats
+from heedful.store.backends import presence
 from tests.inbox.test_machine import UNTRUE
 from tests.support import postgres
 from tests.support.inbox import OWNER, ask, rows, texts
@@ -52,7 +53,7 @@ async def test_hosts_that_start_together_on_an_empty_database_agree():
 
     async def start():
         async with Inbox.open(url) as inbox:
-            await inbox.database.write(admission.follow_settings, listed, {"-1:5": admission.Tuning(2)})
+            await inbox.database.write(admission.follow, listed, {"-1:5": admission.Tuning(2)})
             return await rows(inbox, "SELECT count(*), count(DISTINCT circle) FROM focus_chats")
 
     assert await asyncio.gather(*(start() for _ in range(4))) == [[(10, 3)]] * 4
@@ -128,7 +129,7 @@ async def test_a_locked_circle_holds_up_no_other(host, url):
 
 
 @pytest.mark.parametrize("meanwhile", ["runs", "fails"])
-@pytest.mark.parametrize("before", [(chats, "get"), (starts, "_begin")], ids=["reading", "locking"])
+@pytest.mark.parametrize("before", [(chats, "get"), (next_turn, "_begin")], ids=["reading", "locking"])
 async def test_a_host_that_is_beaten_to_a_chat_takes_the_next(host, monkeypatch, meanwhile, before):
     one, two = await with_asks(await host(), "a", "b"), await host()
     loop, real = asyncio.get_running_loop(), getattr(*before)

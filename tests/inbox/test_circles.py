@@ -1,8 +1,8 @@
 import pytest
 
 from heedful import HeedfulError, Inbox
-from heedful.focus.listing import Listing, Tuning
-from heedful.inbox import admission, intake
+from heedful.focus.admission import Listing, Tuning
+from heedful.inbox import admission
 from tests.support.inbox import OWNER, ask, chatter, drain, rows, texts, turn_after
 
 
@@ -92,8 +92,8 @@ async def test_a_knock_is_answered_once_admitted(inbox):
 async def test_strangers_cannot_fill_the_disk(inbox, clock):
     assert await inbox.add(*(make("loud") for make in (ask, chatter) for _ in range(500))) == 100
     clock.now += 1
-    await inbox.add(*(ask(f"s{n}") for n in range(intake.KNOCKING_CHATS)))
-    assert await rows(inbox, "SELECT count(*) FROM messages") == [(intake.KNOCKING_CHATS,)]
+    await inbox.add(*(ask(f"s{n}") for n in range(admission.KNOCKING_CHATS)))
+    assert await rows(inbox, "SELECT count(*) FROM messages") == [(admission.KNOCKING_CHATS,)]
 
 
 async def test_a_guest_is_rate_limited(inbox):
@@ -108,7 +108,7 @@ async def test_a_guest_is_rate_limited(inbox):
 
 async def follow(inbox, tuned=None, **listed):
     listings = {chat: Listing("group", circle) for chat, circle in listed.items()}
-    await inbox.database.write(admission.follow_settings, listings, tuned or {})
+    await inbox.database.write(admission.follow, listings, tuned or {})
 
 
 async def test_the_settings_admit_and_unadmit_and_a_denial_outranks_them(inbox):

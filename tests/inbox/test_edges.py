@@ -3,9 +3,11 @@
 import pytest
 
 from heedful import HeedfulError, Inbox, Message
-from heedful.bot.owner import admitting
-from heedful.focus.messages import Reply
-from heedful.inbox import admission, keeping, knocks, outbox, showing, starts
+from heedful.bot.owner import knocks
+from heedful.bot.settings import Settings
+from heedful.chat.messages import Reply
+from heedful.inbox import admission, forgetting, waits
+from heedful.store import outbox
 from tests.support.inbox import OWNER, ask, chatter, drain, rows, turn_after
 
 
@@ -59,23 +61,23 @@ async def test_a_lowered_budget_holds_every_topic_of_a_forum_that_is_over_it(ope
 
 async def test_forgetting_a_chat_erases_notes_under_its_old_id_and_lets_it_knock_again(inbox):
     await inbox.add(ask("-77", title="Secret Club"))
-    await inbox.database.write(admitting.answer_knocks, rules := admitting.Rules({}, False, []))
+    await inbox.control(knocks.answer_knocks, rules := knocks.Rules(Settings(), []))
     await inbox.database.write(admission.move, "-77", "-88")
-    await inbox.database.write(admitting.answer_knocks, rules)
+    await inbox.control(knocks.answer_knocks, rules)
     assert len(await rows(inbox, "SELECT text FROM outbox")) == 1
 
-    await inbox.database.write(keeping.forget, "-88")
+    await inbox.database.write(forgetting.forget, "-88")
     assert await rows(inbox, "SELECT text FROM outbox") == []
     await inbox.add(ask("-88"))
-    await inbox.database.write(admitting.answer_knocks, rules)
+    await inbox.control(knocks.answer_knocks, rules)
     assert len(await rows(inbox, "SELECT text FROM outbox")) == 1
 
 
 async def test_opening_dms_admits_a_stranger_whom_the_owner_was_asked_about(inbox):
     await inbox.add(ask("66", "let me in"))
-    await inbox.database.write(admitting.answer_knocks, admitting.Rules({}, False, []))
-    await inbox.database.write(knocks.follow, {}, {}, True)
-    await inbox.database.write(admitting.answer_knocks, admitting.Rules({}, True, []))
+    await inbox.control(knocks.answer_knocks, knocks.Rules(Settings(), []))
+    await inbox.database.write(admission.follow, {}, {}, {"telegram"})
+    await inbox.control(knocks.answer_knocks, knocks.Rules(Settings(telegram={"open_dms": True}), []))
     assert await drain(inbox) == [["let me in"]]
 
 
@@ -112,7 +114,7 @@ async def test_search_ignores_case_in_any_script_and_takes_signs_literally(inbox
 async def test_replies_elsewhere_do_not_crowd_out_those_for_the_messages_that_come_back(inbox):
     await inbox.add(ask("a"))
     turn = await turn_after(inbox)
-    for n in range(showing.REPLIES_RECALLED):
+    for n in range(outbox.REPLIES_RECALLED):
         await turn.reply(f"aside {n}", "b")
     await turn.reply("the answer", "a")
     await turn.hand_back()
@@ -120,7 +122,7 @@ async def test_replies_elsewhere_do_not_crowd_out_those_for_the_messages_that_co
 
 
 async def test_a_start_with_another_policy_moves_every_slot(opened, monkeypatch):
-    monkeypatch.setattr(starts, "REPLAN_BATCH", 2)
+    monkeypatch.setattr(waits, "REPLAN_BATCH", 2)
     async with opened(chatter_wait_s=1000) as inbox:
         await inbox.add(*(chatter(chat) for chat in ("a", "b", "other")))
     async with opened(chatter_wait_s=10) as inbox:

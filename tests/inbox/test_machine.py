@@ -18,7 +18,7 @@ chats = st.sampled_from(list(CIRCLES))
 PENDING = "(SELECT count(*) FROM messages m WHERE chat = c.id AND state = 'pending' AND m.rank = {})"
 UNTRUE = f"""SELECT id FROM focus_chats c WHERE owner != {PENDING.format(0)} OR addressed != {PENDING.format(1)}
     OR chatter != {PENDING.format(2)}
-    OR cursor_seq >= (SELECT min(seq) FROM messages WHERE chat = c.id AND state IN ('pending', 'shown'))"""
+    OR coalesce(muted_until, 0) != coalesce((SELECT due_at FROM timers WHERE chat = c.id AND kind = 'unmute'), 0)"""
 picks = st.integers(0, 1)
 in_turn = precondition(lambda self: self.turns)
 
@@ -111,6 +111,10 @@ class Machine(RuleBasedStateMachine):
         self.run(self.inbox.unmute(chat))
         self.muted_until.pop(chat, None)
 
+    @rule(chat=st.sampled_from(["a", "5", "x"]))
+    def summon(self, chat):
+        self.run(self.inbox.focus(chat))
+
     @rule(circle=st.sampled_from(["team", "solo"]))
     def move_b(self, circle):
         self.run(self.inbox.admit("b", circle))
@@ -133,7 +137,7 @@ class Machine(RuleBasedStateMachine):
         del self.turns[turn]
 
     @invariant()
-    def counts_and_cursors_are_true(self):
+    def counts_and_timers_are_true(self):
         assert self.run(rows(self.inbox, UNTRUE)) == []
 
     def teardown(self):

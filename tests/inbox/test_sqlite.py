@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from heedful import HeedfulError, Inbox
-from heedful.inbox.database import Unavailable
+from heedful.errors import Unavailable
 from tests.support.inbox import rows
 
 

@@ -3,16 +3,18 @@ import asyncio
 import pytest
 
 from heedful import HeedfulError
+from heedful.errors import TurnLost
 from heedful.focus.markup import render
 from heedful.focus.queue import Rank
-from heedful.inbox.circles import TurnLost
 from heedful.inbox.endings import Cost
 from tests.support.inbox import OWNER, ask, chatter, drain, rows, texts, turn_after
 
 
 async def cursor(inbox, chat):
-    """The text of the message that the cursor stands on."""
-    found = await rows(inbox, f"SELECT text FROM messages, focus_chats c WHERE seq = cursor_seq AND c.id = '{chat}'")
+    """The text of the last message up to which all is settled."""
+    unsettled = "SELECT 1 FROM messages u WHERE u.chat = m.chat AND u.seq <= m.seq AND u.state IN ('pending', 'shown')"
+    settled = f"SELECT text FROM messages m WHERE chat = '{chat}' AND NOT EXISTS ({unsettled})"
+    found = await rows(inbox, f"{settled} ORDER BY seq DESC")
     return found[0][0] if found else None
 
 

@@ -1,6 +1,7 @@
 """The side of the local Telegram that a bot talks to. It is strict: what the real one might refuse, this refuses."""
 
 import contextlib
+import email
 import itertools
 import json
 import math
@@ -34,6 +35,15 @@ METHODS = {
         "reply_parameters": dict,
         "reply_markup": dict,
     },
+    "editMessageText": {
+        "*chat_id": int,
+        "*message_id": int,
+        "*text": str,
+        "entities": list,
+        "link_preview_options": dict,
+        "reply_markup": dict,
+    },
+    "sendDocument": {"*chat_id": int, "*document": tuple, "message_thread_id": int, "reply_parameters": dict},
     "sendChatAction": {"*chat_id": int, "*action": str, "message_thread_id": int},
     "setMessageReaction": {"*chat_id": int, "*message_id": int, "reaction": list},
     "answerCallbackQuery": {"*callback_query_id": str, "text": str},
@@ -106,6 +116,7 @@ class BotAPI:
         self.blocked = set()
         self.sent = []
         self.reactions = []
+        self.documents = []
         self.typing = []
         self.answered = []
         self.calls = Counter()
@@ -257,6 +268,21 @@ class BotAPI:
         self.sent.append(Sent(chat_id, message_thread_id, id, text, list(entities), reply_to, buttons, time.time()))
         return {"message_id": id} if self.lean else message
 
+    def _editMessageText(self, chat_id, message_id, text, entities=(), **_):
+        self._reach(chat_id)
+        require(message := self.messages.get((chat_id, message_id)), "message to edit not found")
+        require(message["from"] == self.me, "message can't be edited")
+        require(message.get("text") != text, "message is not modified")
+        check_entities(text, entities)
+        message["text"] = text
+        return message
+
+    def _sendDocument(self, chat_id, document, message_thread_id=None, **_):
+        self._reach(chat_id, message_thread_id)
+        require(document[1], "file must be non-empty")
+        self.documents.append((chat_id, *document))
+        return self._store(chat_id, message_thread_id, {"from": self.me, "document": {"file_name": document[0]}})
+
     def _store(self, chat, topic, fields):
         message = {"message_id": next(self._ids[chat]), "date": int(time.time()), "chat": self.chats[chat]}
         if topic:
@@ -337,6 +363,10 @@ class _Handler(BaseHTTPRequestHandler):
         given = dict(parse_qsl(url.query))
         if "json" in self.headers.get("Content-Type", ""):
             given |= json.loads(body)
+        elif "multipart" in (kind := self.headers.get("Content-Type", "")):
+            for part in email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + body).get_payload():
+                data, name = part.get_payload(decode=True), part.get_filename()
+                given[part.get_param("name", header="content-disposition")] = (name, data) if name else data.decode()
         else:
             given |= parse_qsl(body.decode(), keep_blank_values=True)
         try:

@@ -95,8 +95,8 @@ async def running(database=None, *, lanes=4, at=NOON, **policy):
         for chat, circle in {"a": "team", "b": "team", "5": "team", "other": None, "6": None, OWNER: None}.items():
             await inbox.admit(chat, circle, kind="dm" if chat.isdigit() else "group")
         bot = Scene(inbox)
-        bot.sender = Sender(inbox.database, [bot])
-        engine = Engine(inbox, bot, Stage(inbox.database, "", [bot]), lanes=lanes)
+        bot.sender = Sender(inbox, [bot])
+        engine = Engine(inbox, bot, Stage(inbox, "", [bot]), lanes=lanes)
         async with asyncio.TaskGroup() as group:
             bot.tasks = [group.create_task(engine.run()), group.create_task(bot.sender.run())]
             yield bot

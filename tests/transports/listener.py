@@ -1,6 +1,6 @@
 import asyncio
 
-from heedful.transports.telegram import Telegram
+from heedful.transports.telegram.transport import Telegram
 
 
 async def until(condition):

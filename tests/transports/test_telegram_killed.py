@@ -5,7 +5,7 @@ import time
 
 SAVER = """
 import asyncio, os, sys
-from heedful.transports.telegram import Telegram
+from heedful.transports.telegram.transport import Telegram
 
 async def main(token, url, path):
     async def save(events):

@@ -6,10 +6,10 @@ import traceback
 import httpx
 import pytest
 
+from heedful.chat.messages import Button, Reply
 from heedful.errors import HeedfulError
-from heedful.focus.messages import Button, Reply
 from heedful.transports import Pressed, SendLater
-from heedful.transports.telegram import Telegram
+from heedful.transports.telegram.transport import Telegram
 from tests.support.telegram import TOKEN, TelegramServer
 from tests.transports.listener import Listener, until
 

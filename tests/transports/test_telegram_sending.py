@@ -4,11 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heedful.focus.messages import Button, Reply
+from heedful import File
+from heedful.chat.messages import Button, Reply
 from heedful.transports import ChatClosed, ChatMoved, Moved, SendLater, SendRefused
-from heedful.transports.telegram import Telegram, markdown
+from heedful.transports.telegram import markdown
 from heedful.transports.telegram.pacing import Pacer
 from heedful.transports.telegram.splitting import split
+from heedful.transports.telegram.transport import Telegram
 from tests.support.bot_api import MAX_TEXT, check_entities, units
 
 
@@ -235,3 +237,18 @@ def test_the_pacer_forgets_quiet_chats():
 
 def test_an_open_task_does_not_look_done():
     assert markdown.render("- [ ] to do\n- [x] done")[0] == "☐ to do\n✅ done\n"
+
+
+async def test_a_reply_gives_its_id_and_can_be_edited_twice_over(bot, server):
+    server.chat(1)
+    sent = await bot.transport.send(Reply("1", "draft"), 0)
+    assert [await bot.transport.send(Reply("1", "final", edits=sent), 0) for _ in range(2)] == [sent, sent]
+    assert (server.messages[1, int(sent)]["text"], len(server.sent)) == ("final", 1)
+    assert [each.text for each in await bot.send(Reply("1", "anew", edits="999"))] == ["anew"]
+
+
+@pytest.mark.parametrize("text", ["", "Here."])
+async def test_files_follow_the_text(bot, server, text):
+    sent = await bot.send(Reply("1", text, files=(File("a.csv", b"a,b"), File("b.bin", b"\0\xff"))))
+    assert "".join(each.text for each in sent) == text
+    assert server.documents == [(1, "a.csv", b"a,b"), (1, "b.bin", b"\0\xff")]

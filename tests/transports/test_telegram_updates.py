@@ -1,7 +1,7 @@
 import pytest
 
+from heedful.chat.messages import Attachment, Message, Reply
 from heedful.errors import HeedfulError
-from heedful.focus.messages import Attachment, Message, Reply
 from heedful.transports import Command, Joined, Moved
 from heedful.transports.telegram.media import MAX_IMAGE_BYTES, MAX_TEXT_BYTES
 from tests.support.telegram import ANONYMOUS_ADMIN

@@ -8,20 +8,24 @@ from typing import TypeVar
 
 from heedful.bot import prompts
 from heedful.bot.brief import Stage
-from heedful.bot.door import Door, follow_settings
+from heedful.bot.door import Door
 from heedful.bot.engine import Engine
 from heedful.bot.sender import Sender
 from heedful.bot.settings import EXTERNAL, Settings
-from heedful.focus.listing import PRIVATE
-from heedful.inbox import chats, outbox
-from heedful.inbox.database import Tx, Unavailable, outwait, wait
+from heedful.errors import Unavailable
+from heedful.focus.admission import PRIVATE
 from heedful.inbox.inbox import LOOK_EVERY_S, Inbox
+from heedful.inbox.views import Views
 from heedful.minds import Mind
 from heedful.transports import Transport
+from heedful.transports.supervisor import Supervisor
+from heedful.waiting import insist, outwait, wait
 
 T = TypeVar("T")
 
 FLUSH_S = 2
+OPENING_S = 2
+"""How long the first turn waits for transports to open, since the prompt holds the name that they give."""
 CONNECT_A_MODEL = (
     "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, log in to Claude Code, or name a model under [model] in heedful.toml. "
     "Then start heedful again."
@@ -30,13 +34,12 @@ NO_MODEL = f"No model is connected, so messages are saved and stay pending. {CON
 
 
 class Bot:
-    stage: Stage
-    """Known once it is connected."""
-
     def __init__(self, settings: Settings, inbox: Inbox, transports: Sequence[Transport], mind: Mind | None) -> None:
         self.settings, self.inbox, self.transports, self.mind = settings, inbox, transports, mind
-        self.sender = Sender(inbox.database, transports)
+        self.sender = Sender(inbox, transports)
         self.door = Door(inbox, self.sender, settings, transports)
+        self.supervisor = Supervisor(transports, self._on_open)
+        self.stage = Stage(inbox, self._system(), transports)
         self.connected = asyncio.Event()
 
     @property
@@ -45,22 +48,31 @@ class Bot:
 
     @property
     def name(self) -> str:
-        return self.transports[0].name if self.transports else Transport.name
+        return next((transport.name for transport in self.transports if not transport.down), Transport.name)
+
+    @property
+    def unreached(self) -> list[str]:
+        """The platforms that are not open."""
+        return [transport.title for transport in self.transports if transport.down]
 
     async def connect(self) -> None:
-        """Open the transports. That takes as long as a server is out of reach, so the inbox is usable before it."""
-        if self.connected.is_set():
-            return
-        for transport in self.transports:
-            await transport.open()
-        system = prompts.system(self.settings.persona, self.name, self.settings.policy)
-        servers = await self.inbox.database.insist(_by_circle, self.settings.servers)
-        self.stage = Stage(self.inbox.database, system, self.transports, servers)
-        self.connected.set()
+        """Open the transports, each by itself. One that is slow goes on trying after this returns."""
+        self.supervisor.start()
+        if not self.connected.is_set():
+            self.stage.servers = await insist(lambda: self.inbox.look(_by_circle, self.settings.servers))
+            await self.supervisor.opened(OPENING_S)
+            self.connected.set()
+
+    def _system(self) -> str:
+        return prompts.system(self.settings.persona, self.name, self.settings.policy)
+
+    def _on_open(self) -> None:
+        self.stage.system = self._system()
+        self.inbox.wake("outbox")
 
     async def run(self) -> None:
         """Run until cancelled. Replies go on being sent while the last turns finish."""
-        await self.connect()
+        self.supervisor.start()
         talking = asyncio.create_task(self._talk())
         thinking = asyncio.create_task(self._think())
         try:
@@ -74,35 +86,44 @@ class Bot:
             await asyncio.wait([talking])
 
     async def _think(self) -> None:
+        await self.connect()
+        jobs = [asyncio.create_task(job) for job in (self._serve(), self.inbox.keep_time(), self.supervisor.opened())]
+        try:
+            done, _ = await asyncio.wait(jobs, return_when=asyncio.FIRST_EXCEPTION)
+            for job in done:
+                job.result()
+        finally:
+            for job in jobs:
+                job.cancel()
+            await asyncio.wait(jobs)
+
+    async def _serve(self) -> None:
         if self.mind:
             timeout_s = self.settings.model.timeout_s
             await Engine(self.inbox, self.mind, self.stage, lanes=self.settings.lanes, timeout_s=timeout_s).run()
         elif not self.external:
-            database = self.inbox.database
-            while not database.owners:
-                await wait(database.watch("anything"), LOOK_EVERY_S)
-            await database.insist(outbox.tell_owners, NO_MODEL)
-        await asyncio.Event().wait()
+            while not self.inbox.owners:
+                await wait(self.inbox.watch("anything"), LOOK_EVERY_S)
+            await insist(lambda: self.inbox.tell_owners(NO_MODEL))
 
     async def _talk(self) -> None:
         """One host at a time listens and sends, so order and pacing need no other lock."""
         while True:
             try:
-                async with self.inbox.database.leading(), asyncio.TaskGroup() as tasks:
+                async with self.inbox.leading(), asyncio.TaskGroup() as tasks:
                     tasks.create_task(self.door.run())
                     tasks.create_task(self.sender.run())
-                    for transport in self.transports:
-                        tasks.create_task(transport.listen(self.door.receive))
+                    tasks.create_task(self.supervisor.listen(self.door.receive))
             except Unavailable as error:
                 await outwait(error, 1)
 
 
-def _by_circle(tx: Tx, given: Mapping[str, T]) -> dict[str, T]:
+def _by_circle(see: Views, given: Mapping[str, T]) -> dict[str, T]:
     """A private circle is named after its chat's first id, and the settings may give one that it has moved to."""
 
     def circle(name: str) -> str:
-        chat = chats.get(tx, name.removeprefix(PRIVATE), lock=False) if name.startswith(PRIVATE) else None
-        return chat.circle if chat and chat.circle and chat.circle.startswith(PRIVATE) else name
+        chat = see.chat(name.removeprefix(PRIVATE)) if name.startswith(PRIVATE) else None
+        return chat.circle if chat and chat.circle and chat.circle.startswith(PRIVATE) else see.spelling(name)
 
     return {circle(name): each for name, each in given.items()}
 
@@ -115,9 +136,9 @@ async def open_bot(
     async with AsyncExitStack() as stack:
         if mind:
             stack.push_async_callback(mind.close)
-        opening = Inbox.open(database or settings.where(), policy=settings.policy, owners=settings.telegram.owners)
+        opening = Inbox.open(database or settings.where(), policy=settings.policy, owners=settings.owners)
         inbox = await stack.enter_async_context(opening)
-        for transport in transports:
-            stack.push_async_callback(transport.close)
-        await follow_settings(inbox, settings)
-        yield Bot(settings, inbox, transports, mind)
+        bot = Bot(settings, inbox, transports, mind)
+        stack.push_async_callback(bot.supervisor.close)
+        await inbox.follow(settings.listed, settings.tuned, settings.open_dms)
+        yield bot

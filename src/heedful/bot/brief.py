@@ -6,23 +6,23 @@ from typing import Any
 
 from heedful.bot import prompts, tools
 from heedful.bot.prompts.pages import deliver
-from heedful.errors import HeedfulError
-from heedful.focus import markup
+from heedful.chat import markup
+from heedful.errors import HeedfulError, TurnLost, Unavailable
 from heedful.focus.pages import Page
 from heedful.focus.steering import Guard, Stop, Wake
-from heedful.inbox.acts import REPLY_CHARACTERS
-from heedful.inbox.circles import TurnLost
-from heedful.inbox.database import Database, Unavailable, wait
+from heedful.inbox.inbox import Inbox
+from heedful.inbox.replies import REPLY_CHARACTERS
 from heedful.inbox.turn import Turn
 from heedful.minds import McpServer, Prompt, Step, Tool, ToolResult
 from heedful.transports import Transport
+from heedful.waiting import wait
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Stage:
     """What all turns share."""
 
-    database: Database
+    inbox: Inbox
     system: str
     transports: Sequence[Transport] = ()
     servers: Mapping[str, Mapping[str, McpServer]] = field(default_factory=dict)
@@ -36,10 +36,10 @@ class TurnBrief:
         self.system = stage.system
         self.tools: Sequence[Tool] = tools.TOOLS
         self.servers = stage.servers.get(turn.circle, {})
-        self.now = stage.database.clock
+        self.now = stage.inbox.clock
         self.held = turn
         self._stage, self._progress = stage, progress
-        self._policy = stage.database.policy
+        self._policy = stage.inbox.policy
         self._guard = Guard(self._policy)
         self._asked: set[str] = set()
         """The chats whose asks were shown since the mind was last reminded."""
@@ -77,13 +77,12 @@ class TurnBrief:
 
     async def after_tools(self, calls: int) -> Step:
         self._progress(0)
-        closing, unread = self._closing_calls == calls, self._unread
+        closing, unread = self._guard.may_end_on(calls, self._closing_calls), self._unread
         self._closing_calls, self._unread = 0, False
         if not unread and (self._over or self._out_of_steps):
             await self._come_back()
             return Step(done=True)
-        # A reply is usually the last thing a mind has to say, and asking it again would double the bill.
-        if closing and not self._policy.model_steers and not await self.held.unanswered():
+        if closing and not await self.held.unanswered():
             return Step(done=True)
         news = await self._tell(await self.held.news())
         return Step(news=news if news.text else None)
@@ -96,7 +95,7 @@ class TurnBrief:
             self._prose_due = False
         unanswered = await turn.unanswered()
         waiting, owed = [], []
-        if self._policy.model_steers:
+        if self._guard.minds_the_queue:
             waiting = await turn.notices(insist=True)
             owed = [listed for listed in (await turn.queued(sight=False)).chats if listed.open_asks]
         stop = self._guard.at_stop(unanswered=bool(unanswered), queued=bool(waiting), owed=bool(owed))
@@ -139,9 +138,9 @@ class TurnBrief:
 
     async def sleep(self, seconds: float) -> str:
         self._progress(seconds)
-        database, left_s = self._stage.database, seconds
+        inbox, left_s = self._stage.inbox, seconds
         while True:
-            changed, began = database.watch("messages"), self.now()
+            changed, began = inbox.watch("messages"), self.now()
             news, needed = await self.held.stirring()
             if self._over or (needed and not news):
                 self._over = True
@@ -178,6 +177,6 @@ class TurnBrief:
         self._asked |= {page.chat for page in pages if any(entry.asks for entry in page.entries)}
         self._prose_due = self._prose_due or bool(pages)
         shown = await deliver(self.held, pages, self._stage.transports)
-        notice = prompts.queue_notice(await self.held.notices()) if notices and self._policy.model_steers else ""
+        notice = prompts.queue_notice(await self.held.notices()) if notices and self._guard.minds_the_queue else ""
         self._progress(0)
         return Prompt("\n".join(filter(None, [*first, shown.text, notice])), shown.images)

@@ -4,13 +4,13 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heedful.bot.settings import Settings, TelegramTable
+from heedful.bot.settings import Settings
+from heedful.chat.messages import ChatKind
 from heedful.errors import HeedfulError
-from heedful.focus.messages import ChatKind
 from heedful.home import private_folder
-from heedful.inbox import admission, chats, intake
-from heedful.inbox.database import Tx
+from heedful.inbox.controls import Controls
 from heedful.transports import local
+from heedful.transports.telegram.settings import TelegramSettings
 
 if TYPE_CHECKING:
     from heedful.bot.app import Bot
@@ -51,7 +51,7 @@ def settings_for(given: Settings) -> Settings:
     """The user's model and rules, with none of their real chats, people or servers."""
     changes: dict[str, object] = {
         "database": None,
-        "telegram": TelegramTable.model_construct(owners=[OWNER]),
+        "telegram": TelegramSettings.model_construct(owners=[OWNER]),
         "circles": {local.CIRCLE: [OWNER]},
         "chats": {},
         "mcp": {},
@@ -61,21 +61,21 @@ def settings_for(given: Settings) -> Settings:
     return given.model_copy(update=changes)
 
 
-def add_chat(tx: Tx, chat: str, kind: ChatKind, title: str) -> None:
-    admission.admit(tx, chat, local.CIRCLE, kind)
-    intake.knock(tx, chat, kind, title)
+def add_chat(do: Controls, chat: str, kind: ChatKind, title: str) -> None:
+    do.admit(chat, local.CIRCLE, kind)
+    do.knock(chat, kind, title)
 
 
-def furnish(tx: Tx) -> None:
+def furnish(do: Controls) -> None:
     """Make the chats that are missing. Those that the user has moved or denied stay as they are."""
     for chat, (kind, title) in CHATS.items():
-        if chats.get(tx, chat) is None:
-            add_chat(tx, chat, kind, title)
-    intake.knock(tx, OWNER, *CHATS[OWNER])  # The settings admit it, with no title.
+        if do.chat(chat) is None:
+            add_chat(do, chat, kind, title)
+    do.knock(OWNER, *CHATS[OWNER])  # The settings admit it, with no title.
 
 
 async def rush(bot: "Bot") -> None:
-    if OWNER not in bot.inbox.database.owners:
+    if OWNER not in bot.inbox.owners:
         raise HeedfulError("only the demo has a rush")
     for pause_s, chat, name, text in RUSH:
         await asyncio.sleep(pause_s)

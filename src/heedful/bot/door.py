@@ -5,15 +5,19 @@ import re
 import secrets
 from collections.abc import Sequence
 
-from heedful.bot.owner import admitting
+from heedful.bot.owner import knocks
 from heedful.bot.owner.commands import COMMANDS, Commands
 from heedful.bot.sender import Sender
 from heedful.bot.settings import Settings
-from heedful.focus.messages import Message
-from heedful.inbox import admission, intake, knocks, outbox
-from heedful.inbox.database import Tx, Unavailable, wait
+from heedful.chat import ids
+from heedful.chat.messages import Message
+from heedful.errors import Unavailable
+from heedful.focus.chats import Chat
+from heedful.focus.intake import is_senders_dm
+from heedful.inbox.controls import Controls
 from heedful.inbox.inbox import Inbox
 from heedful.transports import Command, Event, Joined, Moved, Pressed, Transport
+from heedful.waiting import insist, wait
 
 log = logging.getLogger(__name__)
 
@@ -22,35 +26,29 @@ KNOCKS_EVERY_S = 600
 CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 
 
-async def follow_settings(inbox: Inbox, settings: Settings) -> None:
-    database = inbox.database
-    database.owners = await database.write(knocks.follow, settings.listed, settings.tuned, settings.telegram.open_dms)
-
-
 class Door:
     def __init__(self, inbox: Inbox, sender: Sender, settings: Settings, transports: Sequence[Transport]) -> None:
-        self._inbox, self._db, self._sender = inbox, inbox.database, sender
-        self.rules = admitting.Rules(settings.listed, settings.telegram.open_dms, transports)
+        self._inbox, self._sender = inbox, sender
+        self.rules = knocks.Rules(settings, transports)
         self._code = "".join(secrets.choice(CODE_LETTERS) for _ in range(10))
 
     async def run(self) -> None:
         """Say what the person at the terminal must know, then see to knocks as they come."""
-        if not self._db.owners and (user := await self._db.insist(outbox.claimant)):
-            self._db.owners = frozenset([user])  # Claimed through another host.
-        if not self._db.owners:
+        await self._inbox.find_owners()
+        if not self._inbox.owners:
             print(f"To become the bot's owner, send it this one-time code in a DM: {self._code}", flush=True)
         if not self.rules.hears_chatter:
-            log.warning(admitting.PRIVACY_MODE)
+            log.warning(knocks.PRIVACY_MODE)
         while True:
-            knocked = self._db.watch("knocks")
-            await self._db.insist(admitting.answer_knocks, self.rules)
+            knocked = self._inbox.watch("knocks")
+            await insist(lambda: self._inbox.control(knocks.answer_knocks, self.rules))
             await wait(knocked, KNOCKS_EVERY_S)
 
     async def receive(self, events: Sequence[Event]) -> None:
         """Runs of plain messages are saved in one commit. Anything else takes effect in its place between them."""
         batch: list[Message] = []
         for event in events:
-            if isinstance(event, Command) and not (event.message.sender in self._db.owners and event.name in COMMANDS):
+            if isinstance(event, Command) and not self._obeys(event):
                 event = event.message
             if isinstance(event, Message) and not self._claims(event):
                 batch.append(event)
@@ -64,7 +62,7 @@ class Door:
                 # It would be offered again for ever, and nothing behind it would get in.
                 problem = f"I could not carry out an event ({type(event).__name__}, {type(error).__name__})."
                 log.warning(problem)
-                await self._db.write(outbox.tell_owners, problem)
+                await self._inbox.tell_owners(problem)
         await self._save(batch)
 
     async def _save(self, batch: list[Message]) -> None:
@@ -76,26 +74,35 @@ class Door:
     async def _handle(self, event: Event) -> None:
         match event:
             case Message():
-                await self._db.write(_welcome, event.sender)
-                self._db.owners = frozenset([event.sender])
+                await self._inbox.control(_welcome, event)
+                await self._inbox.find_owners()
                 log.info("user %s is now the owner", event.sender)
             case Command(message):
                 self._sender.heard_from([message.chat])
-                await self._db.write(lambda tx: Commands(tx, self.rules, message).obey(event))
-            case Pressed(chat, sender, data) if sender in self._db.owners:
-                await self._db.write(admitting.press, self.rules, chat, data)
+                await self._inbox.control(lambda do: Commands(do, self.rules, message).obey(event))
+            case Pressed(chat, sender, data) if self._is_owner(chat, sender):
+                await self._inbox.control(knocks.press, self.rules, chat, data)
             case Joined(chat, kind, title):
-                await self._db.write(intake.knock, chat, kind, title)
+                await self._inbox.control(lambda do: do.knock(chat, kind, title))
                 self._sender.heard_from([chat])
             case Moved(old, new):
-                await self._db.write(admission.move, old, new)
+                await self._inbox.control(lambda do: do.move(old, new))
+
+    def _is_owner(self, chat: str, sender: str) -> bool:
+        return ids.on(ids.address(chat).platform, sender) in self._inbox.owners
+
+    def _obeys(self, command: Command) -> bool:
+        return command.name in COMMANDS and self._is_owner(command.message.chat, command.message.sender)
 
     def _claims(self, message: Message) -> bool:
-        if self._db.owners or message.chat != message.sender or message.from_bot or message.forwarded_from is not None:
+        if self._inbox.owners or message.from_bot or message.forwarded_from is not None:
+            return False
+        if not is_senders_dm(Chat.new(message.chat, message.kind, message.parent), message):
             return False
         return any(secrets.compare_digest(word, self._code) for word in re.findall("[A-Z0-9]+", message.text.upper()))
 
 
-def _welcome(tx: Tx, user: str) -> None:
-    knocks.claim(tx, user)
-    outbox.say(tx, user, "You are my owner now. Talk to me here, or add me to a group. /help lists your commands.")
+def _welcome(do: Controls, message: Message) -> None:
+    dm = do.note(message)
+    do.claim(dm.author(message))
+    do.say(dm.id, "You are my owner now. Talk to me here, or add me to a group. /help lists your commands.")

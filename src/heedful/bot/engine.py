@@ -6,14 +6,12 @@ from contextlib import suppress
 
 from heedful.bot.brief import Stage, TurnBrief
 from heedful.bot.diagnosis import Cause, diagnose
-from heedful.bot.prompts.pages import carrier
+from heedful.errors import TurnLost, Unavailable
 from heedful.focus.queue import Rank, back_off_s
-from heedful.inbox import keeping, outbox
-from heedful.inbox.circles import TurnLost
-from heedful.inbox.database import Unavailable
 from heedful.inbox.inbox import Inbox
 from heedful.inbox.turn import Turn
 from heedful.minds import Memory, Mind, MindError
+from heedful.transports import carrier
 
 log = logging.getLogger(__name__)
 
@@ -51,11 +49,11 @@ class Engine:
 
     async def _tidy(self) -> None:
         """A reset, perhaps from another process, clears the stored history. The mind's own copy must go too."""
-        since = self.inbox.database.clock()
+        since = self.inbox.clock()
         while True:
             await asyncio.sleep(TIDY_EVERY_S)
             with suppress(Unavailable):
-                since, reset = await self.inbox.database.read(keeping.reset_since, since - 1)
+                since, reset = await self.inbox.look(lambda see, at: (see.now, see.reset_since(at)), since - 1)
                 for circle in reset:
                     if circle not in self._running:
                         await self.mind.forget(circle)
@@ -131,10 +129,12 @@ class Engine:
             self._rest_for(min(max(known.after_s or 0, back_off_s(self._failures)), LONGEST_REST_S))
             await turn.hand_back(reason, "elsewhere")
             if self._failures == OUTAGE_AFTER:
-                await self._tell_owners(f"The model keeps failing ({reason}). Messages are kept, and I will retry.")
+                await self.inbox.tell_owners(
+                    f"The model keeps failing ({reason}). Messages are kept, and I will retry."
+                )
             return
         if cause is Cause.HISTORY:
-            await self._tell_owners(f"The model refuses the history of {turn.circle} ({reason}), so I reset it.")
+            await self.inbox.tell_owners(f"The model refuses the history of {turn.circle} ({reason}), so I reset it.")
             await self.inbox.reset(turn.circle)
             await turn.hand_back()
         else:
@@ -156,10 +156,7 @@ class Engine:
         failures, self._failures = self._failures, 0
         self._end_rest()
         if failures >= OUTAGE_AFTER:
-            await self._tell_owners("The model is answering again.")
-
-    async def _tell_owners(self, text: str) -> None:
-        await self.inbox.database.write(outbox.tell_owners, text)
+            await self.inbox.tell_owners("The model is answering again.")
 
     async def _wind_down(self, grace_s: float) -> None:
         self._end_rest()

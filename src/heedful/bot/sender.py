@@ -9,13 +9,12 @@ import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from heedful.bot.prompts.pages import carrier
-from heedful.focus.messages import group_of
+from heedful.errors import Unavailable
 from heedful.focus.queue import back_off_s
-from heedful.inbox import acts, admission, outbox
-from heedful.inbox.database import Database, Unavailable, outwait, wait
-from heedful.inbox.outbox import Queued
-from heedful.transports import ChatClosed, ChatMoved, SendLater, SendRefused, Transport
+from heedful.inbox.inbox import Inbox
+from heedful.inbox.outgoing import Queued
+from heedful.transports import ChatClosed, ChatMoved, SendLater, SendRefused, Transport, carrier, fitted
+from heedful.waiting import outwait, wait
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +24,8 @@ QUIET_S = 1.5
 
 
 class Sender:
-    def __init__(self, database: Database, transports: Sequence[Transport]) -> None:
-        self._db, self._transports = database, transports
+    def __init__(self, inbox: Inbox, transports: Sequence[Transport]) -> None:
+        self._inbox, self._outbox, self._transports = inbox, inbox.outbox, transports
         self._sending: dict[str, asyncio.Task[None]] = {}
         self._closed: dict[str, asyncio.Event] = {}
         self._recording: set[asyncio.Task[None]] = set()
@@ -36,9 +35,9 @@ class Sender:
         try:
             if self._recording:
                 await asyncio.wait(self._recording)
-            if self._db.shared:
+            if self._inbox.shared:
                 await asyncio.sleep(QUIET_S)
-                self._took_over_at = self._db.clock()
+                self._took_over_at = self._inbox.clock()
             await self._watch()
         finally:
             # It runs again if this host regains the lead.
@@ -49,9 +48,9 @@ class Sender:
         failures = 0
         async with asyncio.TaskGroup() as tasks:
             while True:
-                changed = self._db.watch("outbox")
+                changed = self._inbox.watch("outbox")
                 try:
-                    waiting = await self._db.read(outbox.waiting_chats)
+                    waiting = await self._outbox.waiting_chats()
                 except Unavailable as error:
                     failures += 1
                     await outwait(error, failures, changed)
@@ -67,8 +66,8 @@ class Sender:
         with suppress(TimeoutError, Unavailable):
             async with asyncio.timeout(timeout_s):
                 while True:
-                    changed = self._db.watch("anything")
-                    waiting = await self._db.read(outbox.waiting_chats)
+                    changed = self._inbox.watch("anything")
+                    waiting = await self._outbox.waiting_chats()
                     if not any(chat not in self._closed and carrier(self._transports, chat) for chat in waiting):
                         return
                     await changed.wait()
@@ -83,7 +82,7 @@ class Sender:
         failures = 0
         while True:
             try:
-                if (queued := await self._db.read(outbox.first, chat)) is None:
+                if (queued := await self._outbox.first(chat)) is None:
                     break
                 await self._send(queued, transport)
                 failures = 0
@@ -101,31 +100,27 @@ class Sender:
                 await asyncio.sleep(after_s or back_off_s(failures))
         del self._sending[chat]
         # A reply may have been queued since the last look, while this task still stood for the chat.
-        self._db.wake("outbox")
+        self._inbox.wake("outbox")
 
     async def _send(self, queued: Queued, transport: Transport) -> None:
         """Send the next part, and record it before any other is sent."""
-        reply, part = queued.reply, queued.parts_sent
-        stirred, read_at = self._db.watch("anything"), self._db.clock()
+        reply = queued.reply
+        stirred, read_at = self._inbox.watch("anything"), self._inbox.clock()
         await self._pace_after_takeover(reply.chat, transport)
-        await transport.pace(reply.chat, urgent=group_of(reply.chat) in self._db.owners)
+        await transport.pace(reply.chat, urgent=queued.urgent)
         # That may have been long enough for the reply to be withdrawn, or for another host to take over.
-        stale = self._db.shared or stirred.is_set() or self._db.clock() > read_at + 0.01
-        if stale and await self._db.read(outbox.first, reply.chat) != queued:
+        stale = self._inbox.shared or stirred.is_set() or self._inbox.clock() > read_at + 0.01
+        if stale and await self._outbox.first(reply.chat) != queued:
             return
-        await self._db.confirm_lead()
+        await self._inbox.confirm_lead()
         sending = asyncio.ensure_future(self._send_and_record(queued, transport))
         try:
             await asyncio.shield(sending)
         except ChatMoved as moved:
-            await self._db.insist(admission.move, moved.move.old, moved.move.new)
+            await self._outbox.moved(moved.move.old, moved.move.new)
         except SendRefused as error:
             log.warning("a reply to %s was refused: %s", reply.chat, error)
-            await self._db.insist(outbox.record, queued.id, "refused", part, str(error))
-            if reply.form == "reaction":
-                await self._db.write(acts.spell_out, reply)
-            elif queued.from_mind:
-                await self._db.write(outbox.tell_owners, f"A reply to chat {reply.chat} was refused: {error}")
+            await self._outbox.refused(queued, str(error))
         except asyncio.CancelledError:
             # Stopping between the send and its record would repeat the reply at the next start.
             with suppress(Exception):
@@ -133,22 +128,20 @@ class Sender:
             raise
 
     async def _send_and_record(self, queued: Queued, transport: Transport) -> None:
-        sent = queued.parts_sent + 1
-        await transport.send(queued.reply, queued.parts_sent)
+        reply = fitted(queued.reply, transport)
+        given = await transport.send(reply, queued.parts_sent)
+        message_id, whole = given if isinstance(given, str) else None, queued.parts_sent + 1 >= transport.parts(reply)
         # An outage ends the lead, but the record must still be made when the database is back.
-        recording = asyncio.create_task(self._record(queued.id, sent, sent >= transport.parts(queued.reply)))
+        recording = asyncio.create_task(self._outbox.sent(queued, message_id, whole=whole))
         self._recording.add(recording)
         recording.add_done_callback(self._recording.discard)
         await asyncio.shield(recording)
 
-    async def _record(self, reply_id: int, parts_sent: int, whole: bool) -> None:
-        await self._db.insist(outbox.record, reply_id, "sent" if whole else "queued", parts_sent)
-
     async def _pace_after_takeover(self, chat: str, transport: Transport) -> None:
         if self._took_over_at is None or not (quota := transport.quota(chat)):
             return
-        (most, window_s), now = quota, self._db.clock()
+        (most, window_s), now = quota, self._inbox.clock()
         if now < self._took_over_at + window_s:
-            sent = await self._db.read(outbox.sent_since, chat, now - window_s)
+            sent = await self._outbox.sent_since(chat, now - window_s)
             if len(sent) >= most:
                 await asyncio.sleep(sent[-most] + window_s - now)

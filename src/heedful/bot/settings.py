@@ -3,7 +3,6 @@
 import difflib
 import os
 import re
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -12,7 +11,6 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
     field_validator,
@@ -20,22 +18,21 @@ from pydantic import (
 )
 
 from heedful.bot import settings_file
+from heedful.chat import ids
+from heedful.chat.messages import ChatKind
 from heedful.errors import HeedfulError
-from heedful.focus.listing import PRIVATE, Listing, Tuning
-from heedful.focus.messages import group_of
+from heedful.focus.admission import PRIVATE, Listing, Tuning, check_name, spelled
 from heedful.focus.policy import Policy
 from heedful.home import home, private_folder
 from heedful.minds import McpServer
+from heedful.settings_table import Table, UnknownKey, Url, plain
+from heedful.transports.settings import PlatformSettings, whole_chat
+from heedful.transports.telegram.settings import TelegramSettings, chat_id
 
 FILE_NAME = "heedful.toml"
 EXTERNAL = "external"
 """As a model's name: the bot has no mind, and agents take its turns over MCP."""
 _DEFAULT = Policy()
-
-
-def plain(typed: str) -> str:
-    """A keyword or an id, without what a word processor or an input method did to it."""
-    return re.sub("[‐–—−]", "-", unicodedata.normalize("NFKC", typed).strip())
 
 
 def _keyword(given: object) -> object:
@@ -47,51 +44,15 @@ def _model_name(name: str) -> str:
     return word if (word := plain(name).lower()) in ("claude-code", EXTERNAL) else name
 
 
-def _telegram_id(given: object) -> str:
-    match = re.fullmatch(r"(-?\d{1,19})(:\d+)?", plain(str(given)), re.ASCII)
-    if not match:
-        raise ValueError(f"{given!r} is not an id; Telegram's ids are whole numbers, such as -1003648834056")
-    return f"{int(match[1])}{match[2] or ''}"
+def _chat_or_topic(given: object) -> str:
+    """A bare number is a Telegram chat. Any other id begins with its platform."""
+    written = str(given).strip()
+    return written if ids.address(written).platform in ids.PREFIXED else chat_id(written)
 
 
-def _whole_chat(chat: str) -> str:
-    if ":" in chat:
-        raise ValueError(f"{chat} is a topic, and topics take their group's circle; list {group_of(chat)}")
-    return chat
-
-
-def _user(user: str) -> str:
-    if not user.isdigit():
-        raise ValueError(f"{user} is a group's id; an owner is a person, whose id is positive")
-    if user in ("777000", "1087968824", "136817688"):
-        raise ValueError(f"{user} is a placeholder that Telegram puts on other people's messages")
-    return user
-
-
-def _url(url: str) -> str:
-    if not re.match(r"https?://[^/\s]+\S*$", url, re.IGNORECASE):
-        raise ValueError("a URL begins with http:// or https://")
-    return url
-
-
-ChatOrTopic = Annotated[str, BeforeValidator(_telegram_id)]
-ChatId = Annotated[ChatOrTopic, AfterValidator(_whole_chat)]
-Url = Annotated[str, AfterValidator(_url)]
+ChatOrTopic = Annotated[str, BeforeValidator(_chat_or_topic)]
+ChatId = Annotated[ChatOrTopic, AfterValidator(whole_chat)]
 _any_case = BeforeValidator(_keyword)
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict | cls):
-            raise ValueError(f"this is a [table], whose keys are {', '.join(cls.model_fields)}")
-        for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}; {_nearest(key, cls)}")
-        return given
 
 
 class Model(Table):
@@ -107,14 +68,6 @@ class Model(Table):
         return self
 
 
-class TelegramTable(Table):
-    owners: list[Annotated[ChatId, AfterValidator(_user)]] = []
-    chats: list[ChatId] = []
-    """Admitted, each in a circle of its own."""
-    open_dms: bool = False
-    api_url: Url | None = None
-
-
 class ChatTable(Table):
     priority: int = Field(default=0, ge=-100, le=100)
     chatter: Annotated[Literal["read", "context"], _any_case] = "read"
@@ -122,10 +75,10 @@ class ChatTable(Table):
 
 class Server(Table):
     command: str | None = None
-    args: list[str] = []
-    env: dict[str, str] = {}
+    args: list[str] = Field(default_factory=list)
+    env: dict[str, str] = Field(default_factory=dict)
     url: Url | None = None
-    headers: dict[str, str] = {}
+    headers: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -149,10 +102,10 @@ class Settings(Table):
     chatter_wait_s: float = Field(default=_DEFAULT.chatter_wait_s, ge=0, le=86_400)
 
     model: Model = Model()
-    telegram: TelegramTable = TelegramTable()
-    circles: dict[str, list[ChatId]] = {}
-    chats: dict[ChatOrTopic, ChatTable] = {}
-    mcp: dict[str, dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Server]] = {}
+    telegram: TelegramSettings = TelegramSettings()
+    circles: dict[str, list[ChatId]] = Field(default_factory=dict)
+    chats: dict[ChatOrTopic, ChatTable] = Field(default_factory=dict)
+    mcp: dict[str, dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Server]] = Field(default_factory=dict)
     """By circle, or by the id of a chat that has its own; then by the server's name."""
     console: Console = Console()
 
@@ -168,16 +121,20 @@ class Settings(Table):
     def _consistent(self) -> Self:
         if self.database is not None and not self.database.startswith(("postgresql://", "postgres://")):
             raise ValueError("database is a postgresql:// URL; leave it out for SQLite")
-        seen = dict.fromkeys(self.telegram.chats, "telegram.chats")
+        seen = {chat: f"{name}.chats" for name, platform in self.platforms.items() for chat in platform.chats}
+        if len({circle.casefold() for circle in self.circles}) < len(self.circles):
+            raise ValueError("two circles have one name, in different letter case; rename one, or join them")
         for circle, members in self.circles.items():
-            if not circle or circle.startswith(PRIVATE):
-                raise ValueError(f"a circle's name cannot be empty or begin with {PRIVATE!r}")
+            try:
+                check_name(circle)
+            except HeedfulError as error:
+                raise ValueError(str(error)) from None
             for chat in members:
                 if seen.setdefault(chat, f"circles.{circle}") != f"circles.{circle}":
                     raise ValueError(f"chat {chat} is in both {seen[chat]} and circles.{circle}; it can be in one")
         private = {chat for chat, listing in self.listed.items() if listing.circle is None}
         for circle, servers in self.mcp.items():
-            if circle not in self.circles and circle not in private:
+            if not spelled(circle, self.circles) and circle not in private:
                 raise ValueError(f"mcp.{circle} names neither a circle nor a listed chat that has its own")
             if "heedful" in servers:
                 raise ValueError(f"mcp.{circle}.heedful: that name is taken by the bot's own tools")
@@ -189,10 +146,30 @@ class Settings(Table):
         return Policy(**self.model_dump(include=shared))
 
     @property
+    def platforms(self) -> dict[str, PlatformSettings]:
+        return {name: table for name, table in self if isinstance(table, PlatformSettings)}
+
+    @property
+    def owners(self) -> list[str]:
+        return [owner for platform in self.platforms.values() for owner in platform.owners]
+
+    @property
+    def open_dms(self) -> set[str]:
+        """The platforms where anyone may write. Telegram's setting also covers the chats that have no platform."""
+        found = {name for name, platform in self.platforms.items() if platform.open_dms}
+        return found | {""} if self.telegram.open_dms else found
+
+    def kind_of(self, chat: str) -> ChatKind:
+        """As far as its id tells, before anyone has written there."""
+        platform = self.platforms.get(ids.address(chat).platform)
+        return platform.kind_of(chat) if platform else "group"
+
+    @property
     def listed(self) -> dict[str, Listing]:
-        circle_of: dict[str, str | None] = dict.fromkeys(self.telegram.owners + self.telegram.chats)
+        circle_of: dict[str, str | None] = dict.fromkeys(self.owners)
+        circle_of |= {chat: None for platform in self.platforms.values() for chat in platform.chats}
         circle_of |= {chat: circle for circle, members in self.circles.items() for chat in members}
-        return {chat: Listing("group" if chat[0] == "-" else "dm", circle) for chat, circle in circle_of.items()}
+        return {chat: Listing(self.kind_of(chat), circle) for chat, circle in circle_of.items()}
 
     @property
     def tuned(self) -> dict[str, Tuning]:
@@ -201,7 +178,7 @@ class Settings(Table):
     @property
     def servers(self) -> dict[str, dict[str, McpServer]]:
         return {
-            circle if circle in self.circles else PRIVATE + circle: {
+            spelled(circle, self.circles) or PRIVATE + circle: {
                 name: McpServer(each.command, tuple(each.args), each.env, each.url, each.headers)
                 for name, each in servers.items()
             }
@@ -243,6 +220,8 @@ def _mistake(error: ValidationError) -> str:
             problem = "this is text, so it goes in quotes"
         case "string_pattern_mismatch":
             problem = "a server's name holds only ASCII letters, digits, - and _"
+        case "value_error" if isinstance(unknown := first["ctx"]["error"], UnknownKey):
+            problem = f"{unknown}; {_nearest(unknown.key, unknown.table)}"
         case _:
             problem = first["msg"]
     problem = problem.removeprefix("Value error, ").replace("Input should", "it should")
@@ -258,7 +237,7 @@ def _places() -> dict[str, str]:
     return places
 
 
-def _nearest(key: str, table: type[Table]) -> str:
+def _nearest(key: str, table: type[BaseModel]) -> str:
     places, word = _places(), plain(key).lower()
     if key in places:
         return f"it belongs {places[key]}"

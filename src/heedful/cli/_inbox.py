@@ -7,13 +7,14 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from heedful.bot.settings import Settings, load, plain
+from heedful.bot.settings import Settings, load
 from heedful.errors import HeedfulError
 from heedful.focus.policy import Policy
 from heedful.home import home
+from heedful.settings_table import plain
 
 if TYPE_CHECKING:
-    from heedful.inbox.database import Database
+    from heedful.inbox.inbox import Inbox
 
 T = TypeVar("T")
 
@@ -43,7 +44,7 @@ def locate(args: argparse.Namespace) -> tuple[str | Path, Settings]:
     return demo.database(), demo.settings_for(settings)
 
 
-def look_in(where: str | Path, visit: Callable[["Database"], Awaitable[T]], policy: Policy | None = None) -> T:
+def look_in(where: str | Path, visit: Callable[["Inbox"], Awaitable[T]], policy: Policy | None = None) -> T:
     """A visit that writes or words a queue needs the bot's own `policy`."""
     import asyncio
 
@@ -51,6 +52,6 @@ def look_in(where: str | Path, visit: Callable[["Database"], Awaitable[T]], poli
 
     async def main() -> T:
         async with Inbox.open(where, policy=policy, serving=False) as inbox:
-            return await visit(inbox.database)
+            return await visit(inbox)
 
     return asyncio.run(main())

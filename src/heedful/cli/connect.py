@@ -10,10 +10,9 @@ from heedful.bot.external import tokens
 from heedful.bot.settings import load
 from heedful.cli._inbox import add_config, chat_id, look_in
 from heedful.errors import HeedfulError
-from heedful.focus.listing import PRIVATE
+from heedful.focus.admission import PRIVATE, spelled
 from heedful.home import private_folder
-from heedful.inbox import chats, knocks
-from heedful.inbox.database import Tx
+from heedful.inbox.views import Views
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +25,7 @@ def run(args: argparse.Namespace) -> None:
     address, is_demo = tokens.announced()
     where = demo.database() if is_demo else load(args.config).where()
     keys = tokens.Tokens(demo=is_demo)
-    circle, token = look_in(where, lambda database: database.read(_token, keys, args.circle))
+    circle, token = look_in(where, lambda inbox: inbox.look(_token, keys, args.circle))
     if args.json:
         print(json.dumps({"circle": circle, "url": f"{address}/mcp", "stop_url": f"{address}/stop", "token": token}))
         return
@@ -41,14 +40,14 @@ def run(args: argparse.Namespace) -> None:
     print(shlex.join([*command, "--strict-mcp-config", "--tools", "", "--allowedTools", "mcp__heedful"]))
 
 
-def _token(tx: Tx, keys: tokens.Tokens, wanted: str | None) -> tuple[str, str]:
-    named = list(knocks.named_circles(tx))
+def _token(see: Views, keys: tokens.Tokens, wanted: str | None) -> tuple[str, str]:
+    named = list(see.named_circles())
     if wanted is None:
         circle = named[0] if len(named) == 1 else None
     else:
-        chat = chats.get(tx, chat_id(wanted.removeprefix(PRIVATE)), lock=False)
-        circle = wanted if wanted in named else chat.circle if chat else None
+        chat = see.chat(chat_id(wanted.removeprefix(PRIVATE)))
+        circle = spelled(wanted.strip(), named) or (chat.circle if chat else None)
     if circle is None:
         choices = f", or one of these circles: {', '.join(named[:20])}" if named else ""
         raise HeedfulError(f"give the id of an admitted chat{choices}")
-    return circle, keys.token(tx, circle)
+    return circle, keys.token(see, circle)

@@ -8,7 +8,7 @@ from heedful.bot.settings import load
 from heedful.cli._inbox import add_config
 from heedful.errors import HeedfulError
 from heedful.home import home
-from heedful.inbox.copying import copy
+from heedful.inbox.inbox import Inbox
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> None:
     if not (url := args.url or load(args.config).database):
         raise HeedfulError('say where to copy to: set database = "postgresql://…" in the settings')
     source = args.source or home() / "inbox.db"
-    counts = asyncio.run(copy(source, url))
+    counts = asyncio.run(Inbox.copy(source, url))
     for table, count in counts.items():
         print(f"{count:>12,}  {table}")
     print(f"Copied, and the counts match. {source} is kept.")

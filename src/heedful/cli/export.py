@@ -7,8 +7,7 @@ import msgspec
 
 from heedful.cli._inbox import add_config, chat_id, locate, look_in
 from heedful.errors import HeedfulError
-from heedful.inbox import keeping
-from heedful.inbox.database import Tx
+from heedful.inbox.views import Views
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +18,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     begun = False
 
-    def write(tx: Tx) -> None:
+    def write(see: Views) -> None:
         nonlocal begun
         if begun:  # PostgreSQL runs a query again if its connection broke, and that would repeat lines.
             raise HeedfulError("the connection to the database broke, so this export is incomplete")
         begun = True
-        sys.stdout.buffer.writelines(msgspec.json.encode(record) + b"\n" for record in keeping.export(tx, args.chat))
+        sys.stdout.buffer.writelines(msgspec.json.encode(record) + b"\n" for record in see.export(args.chat))
 
     where, _ = locate(args)
-    look_in(where, lambda database: database.read(write))
+    look_in(where, lambda inbox: inbox.look(write))

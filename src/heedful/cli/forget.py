@@ -5,8 +5,7 @@ import argparse
 from heedful.cli._inbox import add_config, chat_id, locate, look_in
 from heedful.errors import HeedfulError
 from heedful.home import home
-from heedful.inbox import keeping
-from heedful.inbox.database import Database
+from heedful.inbox.inbox import Inbox
 from heedful.minds.folders import sweep
 from heedful.threads.text import counted
 
@@ -19,15 +18,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     where, settings = locate(args)
 
-    async def erase(database: Database) -> None:
-        erased, minds = await database.write(keeping.forget, args.chat)
+    async def erase(inbox: Inbox) -> None:
+        erased, minds = await inbox.control(lambda do: do.forget(args.chat))
         sweep()
         # With the wrong settings this is the wrong database, so say which.
-        place = "PostgreSQL" if database.shared else where
+        place = "PostgreSQL" if inbox.shared else where
         print(f"Erased {counted(erased, 'message')} from {place}, and reset {counted(len(minds), 'mind')}.")
-        if database.shared and (old := home() / "inbox.db").exists():
+        if inbox.shared and (old := home() / "inbox.db").exists():
             print(f"{old} was not changed. If you copied from it, delete it.")
-        if not keeping.scrub(database.engine):
+        if not inbox.scrub():
             raise HeedfulError(f"something is reading {where}, so its log still holds the words; run this again")
 
     look_in(where, erase, settings.policy)

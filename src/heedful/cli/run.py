@@ -9,14 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from heedful.bot import demo
-from heedful.bot.app import CONNECT_A_MODEL, NO_MODEL, open_bot
+from heedful.bot.app import CONNECT_A_MODEL, NO_MODEL, Bot, open_bot
 from heedful.bot.settings import EXTERNAL, Settings, find, load
 from heedful.cli._inbox import add_config
 from heedful.console.server import open_console
+from heedful.errors import HeedfulError
 from heedful.minds import Mind
 from heedful.minds.choose import find_model, open_mind
 from heedful.minds.stand_in import StandIn
-from heedful.transports import Transport
 from heedful.transports.local import Local
 
 
@@ -37,33 +37,38 @@ async def _serve(config: Path | None) -> None:
     task, loop = asyncio.current_task(), asyncio.get_running_loop()
     assert task
     signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
-    token = os.environ.get("TELEGRAM_BOT_TOKEN", "").strip()
+    remote = [found for platform in settings.platforms.values() if (found := platform.transport(os.environ))]
     model = settings.model.name or find_model(os.environ, Path.home())
-    transports = [_telegram(token, settings), Local()] if token else [Local()]
-    mind, about_the_model = _mind(model, settings, is_demo=not token)
+    transports = [*remote, Local()]
+    mind, about_the_model = _mind(model, settings, is_demo=not remote)
 
     opening = (
         open_bot(settings, transports, mind)
-        if token
+        if remote
         else open_bot(demo.settings_for(settings), transports, mind, demo.database())
     )
-    async with opening as bot, open_console(bot, model=model, demo=not token) as console:
-        if not token:
-            await bot.inbox.database.write(demo.furnish)
+    async with opening as bot, open_console(bot, model=model, demo=not remote) as console:
+        if not remote:
+            await bot.inbox.control(demo.furnish)
         print(f"Open the console:\n{console.link}")
         if settings.console.port not in (0, console.port):
             print(f"Port {settings.console.port} is not free, so the console is on {console.port}.")
         print(f"The settings are from {config}." if config else "No heedful.toml was found, so the defaults apply.")
         print(about_the_model, flush=True)
-        await bot.connect()
-        print(f"Running as {bot.name}." if token else _about_the_demo(settings), flush=True)
-        await bot.run()
+        if not remote:
+            print(_about_the_demo(settings), flush=True)
+            return await bot.run()
+        announcing = asyncio.create_task(_announce(bot))
+        try:
+            await bot.run()
+        finally:
+            announcing.cancel()
 
 
-def _telegram(token: str, settings: Settings) -> Transport:
-    from heedful.transports.telegram import Telegram  # The demo does without.
-
-    return Telegram(token, settings.telegram.api_url)
+async def _announce(bot: Bot) -> None:
+    with suppress(HeedfulError):  # The bot stops, and says why.
+        await bot.supervisor.opened()
+        print(f"Running as {bot.name}.", flush=True)
 
 
 def _mind(model: str | None, settings: Settings, *, is_demo: bool) -> tuple[Mind | None, str]:

@@ -4,8 +4,7 @@ import argparse
 
 from heedful.bot.owner import report
 from heedful.cli._inbox import add_config, locate, look_in
-from heedful.inbox import status
-from heedful.inbox.database import Database
+from heedful.inbox.inbox import Inbox
 from heedful.threads import printable
 
 
@@ -14,8 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    async def describe(database: Database) -> str:
-        return "\n".join(report.lines(await database.read(status.read, None), database.policy))
+    async def describe(inbox: Inbox) -> str:
+        return "\n".join(report.lines(await inbox.look(lambda see: see.status(None)), inbox.policy))
 
     where, settings = locate(args)
     print(printable(look_in(where, describe, settings.policy)))

@@ -6,12 +6,11 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from heedful.bot import demo
 from heedful.bot.external import tokens
-from heedful.bot.owner import admitting
+from heedful.bot.owner import knocks
+from heedful.chat.messages import ChatKind
 from heedful.console.state import Console
 from heedful.errors import HeedfulError
-from heedful.focus.messages import ChatKind
-from heedful.inbox import circles
-from heedful.inbox.chats import Chat
+from heedful.focus.chats import Chat
 from heedful.transports import local
 
 Outcome = dict[str, object] | None
@@ -40,7 +39,7 @@ class Say(OnChat):
     name: Name = ""
 
     async def run(self, console: Console) -> None:
-        chat, owners = await console.bot.inbox.chat(self.chat), console.bot.inbox.database.owners
+        chat, owners = await console.bot.inbox.chat(self.chat), console.bot.inbox.owners
         if chat is None or not local.is_local(chat.id):
             raise HeedfulError("only local chats can be typed into")
         if chat.denied:
@@ -59,7 +58,7 @@ class NewChat(Action):
 
     async def run(self, console: Console) -> Outcome:
         chat = local.new_chat()
-        await console.bot.inbox.database.write(demo.add_chat, chat, self.kind, self.title)
+        await console.bot.inbox.control(demo.add_chat, chat, self.kind, self.title)
         return {"open": chat}
 
 
@@ -104,11 +103,11 @@ class Alias(OnChat):
     name: str
 
     async def run(self, console: Console) -> None:
-        (chat, circle), database = await self.admitted(console), console.bot.inbox.database
+        (chat, circle), inbox = await self.admitted(console), console.bot.inbox
         if self.do == "alias":
-            await database.write(circles.set_alias, circle, chat.id, self.name)
+            await inbox.control(lambda do: do.set_alias(circle, chat.id, self.name))
         else:
-            await database.write(circles.remove_alias, circle, self.name)
+            await inbox.control(lambda do: do.remove_alias(circle, self.name))
 
 
 class Admit(OnChat):
@@ -120,9 +119,9 @@ class Admit(OnChat):
         if await bot.inbox.chat(self.chat) is None:
             raise HeedfulError("there is no such chat")
         if self.do == "deny":
-            await bot.inbox.database.write(admitting.deny, self.chat)
+            await bot.inbox.control(knocks.deny, self.chat)
             return {"say": "Shut out. Nothing more from it is kept."}
-        return {"say": await bot.inbox.database.write(admitting.allow, bot.door.rules, self.chat, self.circle or None)}
+        return {"say": await bot.inbox.control(knocks.allow, bot.door.rules, self.chat, self.circle or None)}
 
 
 class Reset(OnChat):
@@ -139,7 +138,7 @@ class Token(OnChat):
     async def run(self, console: Console) -> Outcome:
         if not console.tokens:
             raise HeedfulError('agents can connect only when the model\'s name is "external"')
-        token = await console.bot.inbox.database.read(console.tokens.token, (await self.admitted(console))[1])
+        token = await console.bot.inbox.look(console.tokens.token, (await self.admitted(console))[1])
         servers, settings = tokens.claude_code(console.address, token)
         return {"token": token, "url": f"{console.address}/mcp", "servers": servers, "settings": settings}
 

@@ -17,10 +17,9 @@ from heedful.bot.app import CONNECT_A_MODEL
 from heedful.console import actions, reasons, timeline
 from heedful.console.state import Console
 from heedful.errors import HeedfulError
-from heedful.focus.listing import PRIVATE
+from heedful.focus.admission import PRIVATE
 from heedful.focus.schedule import plan
-from heedful.inbox import board, history
-from heedful.inbox.database import Tx
+from heedful.inbox.views import LISTED, Views
 from heedful.transports import local
 
 REQUEST_BYTES = 200_000
@@ -55,8 +54,8 @@ class View(BaseModel):
 
 class Pages:
     def __init__(self, console: Console) -> None:
-        self._console, self._db = console, console.bot.inbox.database
-        self._changed, self._version, self._drawing_s = self._db.watch("anything"), 0, 0.0
+        self._console, self._inbox = console, console.bot.inbox
+        self._changed, self._version, self._drawing_s = self._inbox.watch("anything"), 0, 0.0
         self._redraw_s: float = REDRAW_S
         self._templates = jinja2.Environment(
             loader=jinja2.PackageLoader("heedful.console"),
@@ -73,7 +72,7 @@ class Pages:
             "bot": console.bot,
             "plan": plan,
             "reasons": reasons,
-            "LISTED": board.LISTED,
+            "LISTED": LISTED,
             "MENTION": local.MENTION,
             "CONNECT_A_MODEL": CONNECT_A_MODEL,
         }
@@ -97,32 +96,32 @@ class Pages:
             for task in either:
                 task.cancel()
         if self._changed.is_set():
-            self._changed, self._version = self._db.watch("anything"), self._version + 1
+            self._changed, self._version = self._inbox.watch("anything"), self._version + 1
         version, began = self._version, time.monotonic()
-        facts = await self._db.read(self._read, view)
+        facts = await self._inbox.look(self._read, view)
         page = self._templates.get_template(template).render(facts, view=view, version=version)
         self._drawing_s = min(time.monotonic() - began, 0.5)
         busy = any(circle.attention.busy_since is not None for circle in facts["board"].circles)
         self._redraw_s = REDRAW_IN_A_TURN_S if busy else REDRAW_S
         return page
 
-    def _read(self, tx: Tx, view: View) -> dict[str, Any]:
-        overview = board.read(tx, view.search, view.page)
+    def _read(self, see: Views, view: View) -> dict[str, Any]:
+        overview = see.board(view.search, view.page)
         first = demo.MARKETING if self._console.demo else next((each.chats[0].id for each in overview.circles), "")
-        chat = history.chat(tx, view.chat or first, view.before)
+        chat = see.history(view.chat or first, view.before)
         absent = self._absent(chat.chat.circle if chat else None)
         return {
             "board": overview,
             "open": chat,
-            "line": timeline.lay_out(history.spans(tx, view.turns_before), tx.now),
-            "at": reasons.Conditions(tx.now, tx.policy, overview.paused, overview.tokens_today, absent),
-            "has_owner": bool(tx.owners),
+            "line": timeline.lay_out(see.spans(view.turns_before), see.now),
+            "at": reasons.Conditions(see.now, see.policy, overview.paused, overview.tokens_today, absent),
+            "has_owner": bool(see.owners()),
         }
 
     def _absent(self, circle: str | None) -> str | None:
         bot, agents = self._console.bot, self._console.agents
         if not bot.connected.is_set():
-            return "the bot is still trying to reach Telegram"
+            return "the bot is still starting"
         if bot.external:
             return None if agents and circle and agents.attends(circle) else "no agent is waiting in this circle"
         return None if bot.mind else "no model is connected"

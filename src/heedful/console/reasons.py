@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from heedful.focus.budget import affordable
+from heedful.focus.chats import Chat
 from heedful.focus.pages import Entry
 from heedful.focus.policy import Policy
 from heedful.focus.queue import DAY_S, Rank, day_of
-from heedful.focus.schedule import affordable, plan
-from heedful.inbox.chats import Chat
-from heedful.inbox.history import ChatView
+from heedful.focus.schedule import plan
+from heedful.inbox.views import ChatView
 from heedful.threads.text import counted
 
 

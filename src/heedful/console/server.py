@@ -22,8 +22,7 @@ from starlette.types import Receive, Scope, Send
 from heedful.bot.app import Bot
 from heedful.bot.external import tokens
 from heedful.console.state import LOOPBACK, Console
-from heedful.errors import HeedfulError
-from heedful.inbox.database import Unavailable
+from heedful.errors import HeedfulError, Unavailable
 
 if TYPE_CHECKING:
     from heedful.console.pages import Pages
@@ -83,7 +82,7 @@ class _App:
             return PlainTextResponse("Open the whole link that `heedful run` printed. It is new at each start.", 403)
         if not self._console.tokens:
             return PlainTextResponse('Agents can connect only when the model\'s name is "external".', 403)
-        if held := await self._console.bot.inbox.database.read(self._console.tokens.check, given):
+        if held := await self._console.bot.inbox.look(self._console.tokens.check, given):
             await self._agents_ready.wait()
             assert self._console.agents
             await self._console.agents.serve(held, request.scope, request.receive, send)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from heedful.inbox.chats import Chat
-from heedful.inbox.history import TURNS, Span
+from heedful.focus.chats import Chat
+from heedful.inbox.views import TURNS, Span
 
 ROWS = 8
 LULL_S = 300

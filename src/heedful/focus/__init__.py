@@ -1,1 +1,1 @@
-"""Who gets attention next. Pure: the time is passed in."""
+"""Every rule of attention: who is next, what a turn may see, who gets in and what it may cost. Pure."""

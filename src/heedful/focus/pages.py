@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from html import escape
 from typing import Literal
 
-from heedful.focus.messages import ChatKind, Message
-from heedful.focus.queue import Rank
+from heedful.chat.messages import ChatKind, Message
+from heedful.focus.queue import Fault, Rank
 
 State = Literal["pending", "shown", "settled", "cleared", "aside"]
 """Chatter is *cleared* by a mute or `mark_read`. A message that always breaks the turn is set *aside*."""
 Outcome = Literal["open", "parked", "answered", "passed"]
 
 MARKUP_BYTES = 120
+STRIKES = 4
+"""A model that fails at random deals strikes too, so two would not do."""
 FILE_BYTES = 2_500
 """What a file counts for, so that an album of ten fits one page."""
 
@@ -47,6 +49,8 @@ class Said:
     chat: str
     text: str
     at: float
+    id: str | None = None
+    """The platform's id for it, once it is sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +93,11 @@ def fit(entries: Sequence[Entry], count: int, size: int) -> list[Entry]:
             break
         page.append(entry)
     return sorted(page, key=lambda entry: entry.seq)
+
+
+def is_culprit(strikes: Sequence[int], fault: Fault) -> bool:
+    """Whether a failed turn, whose messages have these strikes, held one alone that must now be set aside."""
+    return fault == "messages" and len(strikes) == 1 and strikes[0] >= STRIKES
 
 
 def fill(candidates: Sequence[Entry], count: int, size: int) -> list[Entry]:

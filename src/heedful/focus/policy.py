@@ -45,9 +45,13 @@ class Policy:
     guest_turns_an_hour: int = 30
 
     @property
+    def steered_by(self) -> Literal["engine", "model"] | None:
+        return self.steering if self.focus_enabled else None
+
+    @property
     def engine_steers(self) -> bool:
-        return self.focus_enabled and self.steering == "engine"
+        return self.steered_by == "engine"
 
     @property
     def model_steers(self) -> bool:
-        return self.focus_enabled and self.steering == "model"
+        return self.steered_by == "model"

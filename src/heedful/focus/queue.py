@@ -6,14 +6,18 @@ Scheduling reads these sums and never the messages, so it costs the same with a 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Literal
 
-from heedful.focus.messages import Message
+from heedful.chat.messages import Message
 from heedful.focus.policy import Policy
 
 DAY_S = 86_400
 ALBUM_S = 0.8
 BOT_STREAK_ENDS_S = 600
 GUEST_BURST = 10
+
+Fault = Literal["none", "elsewhere", "messages"]
+"""Why a turn is handed back. Any fault starts a back-off; one of the messages also gives them a strike."""
 
 
 class Rank(IntEnum):
@@ -43,6 +47,8 @@ class Queue:
     served_at: float = 0
     draining: bool = False
     """The last page left some behind."""
+    summoned_at: float | None = None
+    """When an owner told the bot to turn to it, until it has."""
     alert_until: float = 0
     partner: str = ""
     """Who last addressed the bot here."""
@@ -68,6 +74,11 @@ class Queue:
     @property
     def pending(self) -> int:
         return self.owner + self.addressed + self.chatter
+
+    @property
+    def since(self) -> float:
+        """When the messages that it will be served for began to wait."""
+        return self.addressed_since if self.owner or self.addressed else self.chatter_since
 
     def bots_loop(self, policy: Policy) -> bool:
         """Two bots would answer each other for ever, so while this holds, no chatter here is read early."""
@@ -118,12 +129,38 @@ class Queue:
 
     def served(self, now: float, policy: Policy) -> None:
         """A page was shown, other than by an owner's bypass."""
-        self.served_at = now
+        self.served_at, self.summoned_at = now, None
         self.draining = bool(self.addressed or (self.chatter and not self.context_only))
         self.last_pending_count = 0
         self.alert_until = 0
         if self.guest:
             self.guest_clear_at = max(self.guest_clear_at, now) + 3600 / policy.guest_turns_an_hour
+
+    def summon(self, now: float) -> None:
+        """What it holds is due now, ahead of every chat but one where an owner wrote."""
+        self.draining, self.not_before = bool(self.pending), 0
+        self.summoned_at = now if self.pending else None
+
+    def catch_up(self) -> None:
+        """The next page starts from the newest messages."""
+        self.draining = False
+
+    def clear_chatter(self) -> None:
+        self.chatter, self.draining = 0, False
+        self.summoned_at = self.summoned_at if self.pending else None
+
+    def told(self, now: float) -> None:
+        """A mind that steers has heard what waits here."""
+        self.last_injected_at, self.last_pending_count = now, self.pending
+
+    def ended(self, fault: Fault | None, now: float) -> None:
+        """Its turn was handed back for this fault or, with None, settled."""
+        if fault is None:
+            self.failures = 0
+            return
+        self.draining = True
+        if fault != "none":
+            self.failed(now, outage=fault == "elsewhere")
 
     def spoke(self, now: float, policy: Policy) -> None:
         if not self.bots_loop(policy):
@@ -151,4 +188,5 @@ class Queue:
         self.last_injected_at = min(self.last_injected_at, now)
         self.bot_last_at = min(self.bot_last_at, now)
         self.guest_clear_at = min(self.guest_clear_at, now + 3600)
+        self.summoned_at = self.summoned_at and min(self.summoned_at, now)
         self.spent_day = min(self.spent_day, day_of(now))

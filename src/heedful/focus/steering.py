@@ -1,14 +1,25 @@
 """What keeps a mind honest within a turn: queue notices, the stop guard and the idle-sleep alert."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import Self
 
+from heedful.focus.chats import Chat
+from heedful.focus.paging import sees_all
 from heedful.focus.policy import Policy
-from heedful.focus.queue import Queue
 
 
-def notice_due(queue: Queue, now: float, policy: Policy) -> bool:
-    return queue.pending != queue.last_pending_count or now - queue.last_injected_at >= policy.notice_s
+def to_tell(due: Iterable[Chat], focus: str | None, insist: bool, now: float, policy: Policy) -> list[Chat]:
+    """The queued chats that the mind should hear of now. Telling it starts their debounce."""
+    told = []
+    for chat in () if sees_all(focus, policy) else due:
+        queue = chat.queue
+        changed = queue.pending != queue.last_pending_count or now - queue.last_injected_at >= policy.notice_s
+        if chat.id != focus and (insist or changed):
+            queue.told(now)
+            told.append(chat)
+    return told
 
 
 class Stop(Enum):
@@ -33,6 +44,20 @@ class Guard:
     idle_sleeps: int = 0
     idle_sleeps_queued: int = 0
 
+    @classmethod
+    def for_agent(cls, policy: Policy) -> Self:
+        """Whatever the steering, no engine can bring the next chat to an agent that has stopped."""
+        return cls(replace(policy, focus_enabled=True, steering="model"))
+
+    @property
+    def minds_the_queue(self) -> bool:
+        """Whether the mind is told of the other chats, and is held to them before it stops."""
+        return self.policy.model_steers
+
+    def may_end_on(self, calls: int, closing_calls: int) -> bool:
+        """A reply is usually the last thing a mind has to say, and asking it again would double the bill."""
+        return calls == closing_calls and not self.minds_the_queue
+
     def at_stop(self, *, unanswered: bool, queued: bool, owed: bool) -> Stop:
         """`unanswered` is about what this turn showed; `queued` and `owed` are about the whole circle."""
         if self.rejections >= self.policy.stop_rejections:
@@ -41,7 +66,7 @@ class Guard:
             self.reminded = True
             self.rejections += 1
             return Stop.REMIND
-        if self.policy.model_steers and (queued or owed):
+        if self.minds_the_queue and (queued or owed):
             self.rejections += 1
             return Stop.REJECT
         return Stop.ALLOW

@@ -1,1 +1,1 @@
-"""The database: every message, and how far each has come."""
+"""The rules of `focus`, applied to the store. Nothing else reaches the store."""

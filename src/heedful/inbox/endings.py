@@ -2,36 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
-import sqlalchemy as sa
-
-from heedful.focus.messages import group_of
-from heedful.focus.queue import Rank
-from heedful.inbox import asks, budget, chats, circles, outbox
-from heedful.inbox.chats import Chat
-from heedful.inbox.database import Tx
-from heedful.inbox.entries import clean
-from heedful.inbox.schema import fixed, memories, messages, turns
-
-STRIKES = 4
-"""A message is set aside when it has this many, and was alone in the turn that earned the last.
-
-A model that fails at random deals strikes too, so two would not do."""
-
-Fault = Literal["none", "elsewhere", "messages"]
-"""Why a turn is handed back. Any fault starts a back-off; one of the messages also gives them a strike."""
-
-m, t = messages.c, turns.c
-_SHOWN = sa.update(messages).where(m.state == fixed("shown"), m.turn == sa.bindparam("by"))
-_SETTLE = _SHOWN.values(state="settled").returning(m.chat, m.outcome)
-_HAND_BACK = _SHOWN.values(
-    state="pending", strikes=m.strikes + sa.bindparam("strike"), outcome=sa.func.nullif(m.outcome, "open")
-).returning(m.seq, m.chat, m.id, m.rank, m.arrived_at, m.strikes)
-_END = sa.update(turns).where(t.id == sa.bindparam("by")).returning(t.chat)
-_REMEMBER = sa.insert(memories)
-_FORGET = sa.delete(memories).where(memories.c.circle == sa.bindparam("name"))
-_RECALL = sa.select(memories.c.entry).where(memories.c.circle == sa.bindparam("name")).order_by(memories.c.id)
+from heedful.chat.messages import clean
+from heedful.errors import TurnLost
+from heedful.focus.asks import taken_back
+from heedful.focus.chats import Chat
+from heedful.focus.pages import is_culprit
+from heedful.focus.queue import Fault, Rank
+from heedful.inbox import spending
+from heedful.store import asks, chats, circles, memories, messages, outbox, turns
+from heedful.store.database import Tx
 
 
 @dataclass(slots=True)
@@ -40,33 +20,27 @@ class Cost:
     tokens: int = 0
 
 
-def recall(tx: Tx, circle: str) -> list[str]:
-    return list(tx.run(_RECALL, name=circle).scalars())
-
-
 def settle(
     tx: Tx, circle: str, turn: int, cost: Cost, memory: Sequence[str], replace: bool, oriented_at: float
 ) -> None:
     """Does nothing if the turn is already settled, as it is when only the word of its commit was lost."""
     try:
         circles.held(tx, circle, turn)
-    except circles.TurnLost:
-        if tx.run(sa.select(t.ending).where(t.id == turn)).scalar() == "settled":
+    except TurnLost:
+        if turns.ending(tx, turn) == "settled":
             return
         raise
-    shown = tx.run(_SETTLE, by=turn).all()
+    shown = messages.settle(tx, turn)
     for chat in _end(tx, turn, "settled", cost, {row.chat for row in shown}).values():
-        chat.queue.failures = 0
+        chat.queue.ended(None, tx.now)
         chats.save(tx, chat)
-        chats.advance_cursor(tx, chat.id)
     for chat_id in {row.chat for row in shown if row.outcome == "open"}:
-        asks.close_taken_back(tx, chat_id)
+        messages.update(tx, [entry.seq for entry in taken_back(asks.latest(tx, chat_id))], outcome="passed")
     if replace:
-        tx.run(_FORGET, name=circle)
-    if memory:
-        tx.connection.execute(_REMEMBER, [{"circle": circle, "entry": clean(entry)} for entry in memory])
+        memories.erase(tx, circle)
+    memories.add(tx, circle, memory)
     circles.update(tx, circle, turn=None, last_turn=turn, oriented_at=oriented_at)
-    budget.charge(tx, cost.tokens)
+    spending.charge(tx, cost.tokens)
 
 
 def hand_back(tx: Tx, circle: str, turn: int, reason: str, fault: Fault = "none", cost: Cost | None = None) -> None:
@@ -74,12 +48,11 @@ def hand_back(tx: Tx, circle: str, turn: int, reason: str, fault: Fault = "none"
     if circles.get(tx, circle).turn != turn:
         return
     cost = cost or Cost()
-    shown = tx.run(_HAND_BACK, by=turn, strike=int(fault == "messages")).all()
+    shown = messages.hand_back(tx, turn, strike=fault == "messages")
     touched = _end(tx, turn, clean(reason), cost, {row.chat for row in shown})
-    culprit = shown[0] if fault == "messages" and len(shown) == 1 and shown[0].strikes >= STRIKES else None
-    if culprit:
-        tx.run(sa.update(messages).where(m.seq == culprit.seq).values(state="aside"))
-        chats.advance_cursor(tx, culprit.chat)
+    if is_culprit([row.strikes for row in shown], fault):
+        culprit = shown[0]
+        messages.update(tx, [culprit.seq], state="aside")
         outbox.tell_owners(
             tx,
             f"Message {culprit.id} in {touched[culprit.chat].label} breaks the model's turn every time ({reason}), "
@@ -89,28 +62,34 @@ def hand_back(tx: Tx, circle: str, turn: int, reason: str, fault: Fault = "none"
         for row in shown:
             touched[row.chat].queue.put(Rank(row.rank), row.arrived_at)
     for chat in touched.values():
-        chat.queue.draining = True
-        if fault != "none":
-            chat.queue.failed(tx.now, outage=fault == "elsewhere")
+        chat.queue.ended(fault, tx.now)
     chats.save(tx, *touched.values())
     circles.update(tx, circle, turn=None)
-    budget.charge(tx, cost.tokens)
+    spending.charge(tx, cost.tokens)
 
 
 def recover(tx: Tx, hosts: Sequence[int] | None = None) -> None:
     """Hand back what these hosts, or all, were running when they died."""
-    running = sa.select(t.circle, t.id).where(t.ended_at.is_(None)).order_by(t.circle)
-    for circle, turn in tx.run(running if hosts is None else running.where(t.host.in_(hosts))).all():
+    for circle, turn in turns.running(tx, hosts):
         hand_back(tx, circle, turn, "its host stopped")
+
+
+def reset(tx: Tx, name: str) -> None:
+    """Start the circle's mind afresh. A running turn is lost, and its messages come back."""
+    circle = circles.get(tx, circles.spelling(tx, name))
+    if circle.turn is not None:
+        hand_back(tx, circle.circle, circle.turn, "reset")
+    memories.erase(tx, circle.circle)
+    circles.update(tx, circle.circle, last_turn=None, reset_at=tx.now)
 
 
 def _end(tx: Tx, turn: int, ending: str, cost: Cost, shown: set[str]) -> dict[str, Chat]:
     """Close the turn's row, and charge its cost to the chats that it was for."""
-    ended = tx.run(_END, by=turn, ended_at=tx.now, ending=ending, model_calls=cost.model_calls, tokens=cost.tokens)
-    started_for = ended.scalar_one()
+    started_for = turns.end(tx, turn, ending, cost.model_calls, cost.tokens)
     ids = shown or {started_for}
-    locked = chats.lock(tx, ids | set(map(group_of, ids)))
+    # Locked with their groups in one statement, and so in order.
+    locked = chats.lock(tx, ids | chats.parents(tx, ids))
     touched = {chat.id: chat for chat in locked.values() if chat.id in ids}
-    budget.charge_shares(tx, touched, locked, cost.tokens)
+    spending.charge_shares(tx, touched, locked, cost.tokens)
     tx.changed.add("slots")
     return touched

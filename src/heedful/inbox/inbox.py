@@ -2,27 +2,29 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import Concatenate, ParamSpec, Self, TypeVar
 
-from heedful.errors import HeedfulError, need_text
-from heedful.extras import missing_extra
-from heedful.focus.messages import ChatKind, Message, Reply
+from heedful.chat.messages import ChatKind, Message, Reply
+from heedful.errors import Unavailable, need_text
+from heedful.focus.admission import Listing, Tuning
+from heedful.focus.chats import Chat
 from heedful.focus.policy import Policy
 from heedful.focus.queue import Rank
-from heedful.inbox import acts, admission, chats, intake, mutes, outbox, starts
-from heedful.inbox.chats import Chat
-from heedful.inbox.database import Clock, Database, Tx, Unavailable, outwait, wait
+from heedful.inbox import admission, endings, external_turns, intake, next_turn, replies, waits
+from heedful.inbox.controls import Controls
 from heedful.inbox.mutes import Missed
-from heedful.inbox.sqlite import SQLite
+from heedful.inbox.outgoing import Outbox
 from heedful.inbox.turn import Turn
+from heedful.inbox.views import Views
+from heedful.store import bot_state, chats, copying, outbox, timers
+from heedful.store.backends.choose import database_at
+from heedful.store.database import Clock, Database, Topic, Tx
+from heedful.waiting import outwait, wait
 
-if TYPE_CHECKING:
-    from heedful.inbox.postgres import PostgreSQL
-
+P = ParamSpec("P")
 T = TypeVar("T")
 
 LOOK_EVERY_S = 15
@@ -43,6 +45,9 @@ class Inbox:
 
     def __init__(self, database: Database) -> None:
         self.database = database
+        self.policy, self.clock, self.shared = database.policy, database.clock, database.shared
+        self.watch, self.leading, self.confirm_lead = database.watch, database.leading, database.confirm_lead
+        self.outbox = Outbox(database)
         self._yielding_since: float | None = None
         self._looked_at = database.clock()
         self._look_again_at = 0.0
@@ -63,16 +68,26 @@ class Inbox:
         What an earlier process showed and did not settle is pending again. Pass `serving=False` to look in on an
         inbox that another process may be running.
         """
-        store = _database(database, clock)
+        store = database_at(database, clock)
         store.policy = policy or Policy()
         store.owners = frozenset([owners] if isinstance(owners, str) else map(str, owners))
         try:
-            await store.open(serving=serving)
+            await store.open(endings.recover if serving else None)
             if serving:
-                await store.write(starts.replan)
+                await store.write(admission.follow_owners)
+                await store.write(waits.replan)
             yield cls(store)
         finally:
             await store.close()
+
+    @staticmethod
+    async def copy(path: Path, url: str) -> dict[str, int]:
+        """Copy a SQLite inbox into an empty PostgreSQL one, and give the number of rows in each table."""
+        return await copying.copy(path, url, endings.recover)
+
+    @property
+    def owners(self) -> frozenset[str]:
+        return self.database.owners
 
     async def add(self, *messages: Message) -> int:
         """Save messages in one commit, and say how many were new. They reach a turn once their chat is admitted."""
@@ -110,9 +125,10 @@ class Inbox:
             raise Unavailable("the database is unavailable: the connection to it was lost")
         now = self.database.clock()
         if now < self._looked_at - 1:
-            await self.database.write(starts.replan)
+            await self.database.write(waits.replan)
         self._looked_at = now
-        starting = asyncio.ensure_future(self.database.write(starts.start, circle, room, self._yielding_since))
+        since = None if circle else self._yielding_since  # A caller that names its circle shares no lane.
+        starting = asyncio.ensure_future(self.database.write(next_turn.start, circle, room, since))
         try:
             outlook = await asyncio.shield(starting)
         except asyncio.CancelledError:
@@ -121,58 +137,80 @@ class Inbox:
                 if started := (await starting).started:
                     await Turn(self.database, started).hand_back()
             raise
-        self._yielding_since, self._look_again_at = outlook.yielding_since, outlook.look_again_at
+        self._look_again_at = outlook.look_again_at
+        self._yielding_since = self._yielding_since if circle else outlook.yielding_since
         return Turn(self.database, outlook.started) if outlook.started else None
 
-    def wake(self) -> None:
-        self.database.wake("slots")
+    async def external_turn(self, circle: str) -> Turn | None:
+        """A turn with no pages, for a mind that acts when it likes. None if the circle has one running."""
+        started = await self.database.write(external_turns.start, circle)
+        return Turn(self.database, started) if started else None
+
+    def wake(self, topic: Topic = "slots") -> None:
+        self.database.wake(topic)
+
+    async def keep_time(self) -> None:
+        """End mutes and bring back parked asks on time, even while nobody asks for a turn. Runs until cancelled."""
+        while True:
+            changed, due_at = self.watch("timers"), None
+            with suppress(Unavailable):
+                if (soonest := await self.database.read(timers.soonest)) is not None and soonest <= self.clock():
+                    await self.database.write(waits.end_due)
+                due_at = soonest
+            await wait(changed, LOOK_EVERY_S if due_at is None else min(max(due_at - self.clock(), 1e-3), LOOK_EVERY_S))
 
     async def focus(self, chat: str) -> None:
-        """Turn the chat's circle to it, and make whatever it holds due now."""
-        await self._on(chat, acts.refocus)
+        """Turn the chat's circle to it. What it holds is due now, ahead of all but owners' messages."""
+        await self.control(lambda do: do.summon(do.admitted(chat)))
 
     async def mute(self, chat: str, minutes: float) -> None:
-        await self._on(chat, lambda tx, found: mutes.mute(tx, found, mutes.until(tx, minutes, mutes.OWNER_MINUTES)))
+        await self.control(lambda do: do.mute(do.admitted(chat), minutes))
 
     async def unmute(self, chat: str) -> Missed:
-        return await self._on(chat, lambda tx, found: mutes.unmute(tx, [found]))
+        return await self.control(lambda do: do.unmute([do.admitted(chat)]))
 
     async def reset(self, circle: str) -> None:
         """Start the circle's mind afresh."""
-        await self.database.write(admission.reset, circle)
+        await self.database.write(endings.reset, need_text("a circle's name", circle))
 
     async def pause(self, paused: bool = True) -> None:
-        """While paused, only owners get turns."""
-        await self.database.write(acts.set_paused, paused)
+        """While paused, only owners' messages are shown, in running turns too."""
+        await self.database.write(bot_state.set_paused, paused)
 
     async def chat(self, chat: str) -> Chat | None:
         return await self.database.read(chats.get, chat, lock=False)
 
-    async def send(self, reply: Reply) -> None:
-        """Queue words of heedful's own, which no mind sees."""
-        await self.database.write(outbox.put, reply)
+    async def send(self, reply: Reply) -> int:
+        """Queue words of heedful's own, which no mind sees. Gives their number in the outbox."""
+        replies.check_files(reply)
+        return await self.database.write(outbox.put, reply)
 
-    async def _on(self, chat: str, query: Callable[[Tx, Chat], T]) -> T:
-        def on_admitted(tx: Tx) -> T:
-            found = chats.get(tx, need_text("a chat's id", chat))
-            if found is None or found.circle is None:
-                raise HeedfulError(f"no admitted chat has the id {chat[:80]!r}")
-            return query(tx, found)
+    async def tell_owners(self, text: str) -> None:
+        await self.database.write(outbox.tell_owners, text)
 
-        return await self.database.write(on_admitted)
+    async def follow(
+        self, listed: Mapping[str, Listing], tuned: Mapping[str, Tuning], open_dms: Collection[str]
+    ) -> None:
+        """Admit what the settings list, and un-admit what they listed before."""
+        self.database.owners = await self.database.write(admission.follow, listed, tuned, open_dms)
 
+    async def find_owners(self) -> None:
+        """Take note of whoever has claimed the bot, through any host."""
+        self.database.owners = self.owners or await self.database.insist(bot_state.owners)
 
-def _database(where: str | Path | None, clock: Clock) -> Database:
-    if isinstance(where, str) and "://" in where:
-        return on_postgres(where, clock)
-    return SQLite(Path(where) if where and where != ":memory:" else None, clock)
+    async def look(self, read: Callable[Concatenate[Views, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a function on one snapshot, in a thread."""
+        return await self.database.read(lambda tx: read(Views(tx), *args, **kwargs))
 
+    async def control(self, act: Callable[Concatenate[Controls, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run a function as one commit, in a thread. It may be started over, so it must have no other effect."""
 
-def on_postgres(url: str, clock: Clock) -> "PostgreSQL":
-    if not url.startswith(("postgresql://", "postgres://")):
-        raise HeedfulError("a database's URL must begin with postgresql://")
-    if find_spec("psycopg") is None:
-        raise missing_extra("PostgreSQL", "postgres")
-    from heedful.inbox.postgres import PostgreSQL
+        def query(tx: Tx) -> T:
+            waits.end_due(tx)
+            return act(Controls(tx), *args, **kwargs)
 
-    return PostgreSQL(url, clock)
+        return await self.database.write(query)
+
+    def scrub(self) -> bool:
+        """Rid the database's files of what was erased. False if a reader holds on to it."""
+        return self.database.scrub()

@@ -5,17 +5,21 @@ from dataclasses import replace
 from types import TracebackType
 from typing import Self, TypeVar
 
-from heedful.errors import HeedfulError
-from heedful.focus.messages import Message, Reply
+from heedful.chat.messages import File, Message, Reply
+from heedful.errors import HeedfulError, TurnLost
+from heedful.focus.chats import Chat
+from heedful.focus.mutes import MIND_MINUTES, until
 from heedful.focus.pages import Entry, Page, Said
-from heedful.inbox import acts, asks, circles, endings, mutes, reading, searching, showing
-from heedful.inbox.chats import Chat
-from heedful.inbox.database import Database, Tx
-from heedful.inbox.endings import Cost, Fault
+from heedful.focus.paging import Lease
+from heedful.focus.queue import Fault
+from heedful.inbox import endings, lookup, mutes, paging, replies
+from heedful.inbox.endings import Cost
 from heedful.inbox.mutes import Missed
-from heedful.inbox.reading import Overview, Roster
-from heedful.inbox.showing import Sitting
-from heedful.inbox.starts import Started
+from heedful.inbox.next_turn import Started
+from heedful.store import asks, circles, memories
+from heedful.store.database import Database, Tx
+from heedful.store.views import recent, roster, search
+from heedful.store.views.roster import Overview, Roster
 
 T = TypeVar("T")
 
@@ -52,33 +56,41 @@ class Turn:
 
     async def news(self) -> list[Page]:
         """What has come for the focus, or from an owner, since the last look."""
-        return self._saw(*await self._db.write(showing.news, self._sitting))
+        return self._saw(*await self._db.write(paging.news, self._lease))
 
     async def switch(self, chat: str | None) -> list[Page]:
         """Move the focus, or clear it, and show what is pending there."""
-        focus, pages = await self._db.write(showing.switch, self._sitting, chat)
+        focus, pages = await self._db.write(paging.switch, self._lease, chat)
         self._in_view = {focus} if focus else set()
         return self._saw(focus, pages)
 
     async def peek(self, chat: str, count: int = 20) -> tuple[Chat, list[Entry | Said]]:
-        return await self._read(lambda tx: reading.peek(tx, self.circle, chat, count))
+        def query(tx: Tx) -> tuple[Chat, list[Entry | Said]]:
+            found = lookup.resolve(tx, self.circle, chat, sight=True, lock=False)
+            return found, recent.peek(tx, found.id, count)
+
+        return await self._read(query)
 
     async def search(self, query: str, chat: str | None = None) -> list[Entry | Said]:
-        return await self._read(lambda tx: searching.search(tx, self.circle, query, chat))
+        def find(tx: Tx) -> list[Entry | Said]:
+            within = None if chat is None else lookup.resolve(tx, self.circle, chat, lock=False).id
+            return search.search(tx, self.circle, query, within)
+
+        return await self._read(find)
 
     async def queued(self, *, sight: bool = True) -> Roster:
         """`sight` includes the chats that an owner's circle oversees."""
-        return await self._read(lambda tx: reading.queued(tx, self.circle, sight=sight))
+        return await self._read(lambda tx: roster.queued(tx, self.circle, sight=sight))
 
     async def overview(self, *, sight: bool = True) -> Overview:
-        return await self._read(lambda tx: reading.overview(tx, self.circle, sight=sight))
+        return await self._read(lambda tx: roster.overview(tx, self.circle, sight=sight))
 
     async def context(self, page: Page) -> list[Entry | Said]:
         """What came before the page, if it has open asks or the mind has lost sight of its chat."""
         if not (page.asks or 0 < page.last_served_at <= self._state.oriented_at):
             return []
         carried = {entry.seq for ask in page.asks for entry in ask.entries}
-        return await self._read(lambda tx: reading.context(tx, page.chat, self._state.reset_at, carried))
+        return await self._read(lambda tx: recent.context(tx, page.chat, self._state.reset_at, carried))
 
     async def unanswered(self) -> dict[str, int]:
         """The chats that this turn has shown and still owes an answer, with how many messages wait for one."""
@@ -86,18 +98,18 @@ class Turn:
 
     async def notices(self, *, insist: bool = False) -> list[Chat]:
         """The queued chats that a steering mind should be told of now."""
-        return await self._db.write(acts.notices, self._sitting, insist)
+        return await self._db.write(paging.notices, self._lease, insist)
 
     async def stirring(self) -> tuple[bool, bool]:
         """Whether there is news for this turn, and whether an ask elsewhere waits for it to end."""
-        return await self._read(lambda tx: showing.stirring(tx, self._sitting))
+        return await self._read(lambda tx: paging.stirring(tx, self._lease))
 
     async def lone_dm(self) -> str | None:
         """The circle's only chat, if that is a DM."""
-        return await self._read(lambda tx: circles.lone_dm(tx, self.circle))
+        return await self._read(lambda tx: lookup.lone_dm(tx, self.circle))
 
     async def recall(self) -> list[str]:
-        return await self._read(lambda tx: endings.recall(tx, self.circle))
+        return await self._read(lambda tx: memories.recall(tx, self.circle))
 
     def lose_sight(self) -> None:
         """The mind's history was cut, so each chat will come with its context once more."""
@@ -106,31 +118,35 @@ class Turn:
     # Acting
 
     async def reply(
-        self, text: str, chat: str | None = None, *, reply_to: str | None = None, answers: bool = True
+        self,
+        text: str,
+        chat: str | None = None,
+        *,
+        reply_to: str | None = None,
+        answers: bool = True,
+        files: Sequence[File] = (),
+        edits: str | None = None,
     ) -> str | None:
         """Queue a reply, and give its chat. It answers the sender of `reply_to`, or else everyone who asked there.
 
+        `edits` is the id of an earlier reply, whose text this replaces.
         Gives None, and queues nothing, the first time that it repeats a reply from a turn that was cut short.
         """
-        return await self._send(Reply(self._target(chat), text, reply_to), answers)
+        return await self._send(Reply(self._target(chat), text, reply_to, files=tuple(files), edits=edits), answers)
 
     async def react(self, emoji: str, message_id: str, chat: str | None = None) -> str | None:
         return await self._send(Reply(self._target(chat), emoji, message_id, "reaction"), answers=True)
 
     async def pass_over(self, chat: str | None = None, message_id: str | None = None) -> int:
         """Close the open asks of that message's sender, or all the chat's, without a reply."""
-
-        def query(tx: Tx, found: Chat) -> int:
-            return asks.close(tx, found.id, "passed", asks.sender_of(tx, found.id, message_id) if message_id else None)
-
-        return await self._on(chat, query)
+        return await self._on(chat, lambda tx, found: replies.pass_over(tx, found, message_id))
 
     async def park(self, message_id: str, until: float, chat: str | None = None) -> None:
-        await self._on(chat, lambda tx, found: asks.park(tx, found.id, message_id, until))
+        await self._on(chat, lambda tx, found: replies.park(tx, found.id, message_id, until))
 
     async def come_back(self, chat: str) -> None:
         """Give the chat another turn, even if nobody writes there."""
-        await self._on(chat, acts.come_back)
+        await self._on(chat, replies.come_back)
 
     async def mark_read(self, chat: str | None = None) -> tuple[int, int]:
         """Clear the chat's chatter unseen. Gives how much that was, and how many addressed messages stay."""
@@ -138,7 +154,7 @@ class Turn:
 
     async def mute(self, chat: str | None, minutes: float) -> None:
         def query(tx: Tx, found: Chat) -> None:
-            mutes.mute(tx, found, mutes.until(tx, minutes, mutes.MIND_MINUTES))
+            mutes.mute(tx, found, until(tx.now, minutes, MIND_MINUTES))
 
         await self._on(chat, query, sight=True)
 
@@ -151,23 +167,23 @@ class Turn:
         return await self._on(chat, query, sight=True)
 
     async def mute_dms(self, minutes: float) -> None:
-        await self._write(lambda tx: mutes.mute_dms(tx, self.circle, mutes.until(tx, minutes, mutes.MIND_MINUTES)))
+        await self._write(lambda tx: mutes.mute_dms(tx, self.circle, until(tx.now, minutes, MIND_MINUTES)))
 
     async def unmute_dms(self) -> Missed:
         return await self._write(lambda tx: mutes.unmute_dms(tx, self.circle))
 
     async def set_alias(self, chat: str | None, alias: str) -> str:
-        return await self._write(lambda tx: circles.set_alias(tx, self.circle, self._target(chat), alias))
+        return await self._write(lambda tx: lookup.set_alias(tx, self.circle, self._target(chat), alias))
 
     async def remove_alias(self, alias: str) -> None:
-        await self._write(lambda tx: circles.remove_alias(tx, self.circle, alias))
+        await self._write(lambda tx: lookup.remove_alias(tx, self.circle, alias))
 
     # Ending
 
     async def settle(self, memory: Sequence[str] = (), *, replace: bool = False) -> None:
         """All that was shown is dealt with. `memory` is added to what `recall` gives, in the same commit."""
         if self.ended:
-            raise circles.TurnLost("this turn is over")
+            raise TurnLost("this turn is over")
         await self._db.insist(endings.settle, self.circle, self.id, self.cost, memory, replace, self._state.oriented_at)
         self.ended = True
 
@@ -190,7 +206,7 @@ class Turn:
             await self.hand_back(kind.__name__, "elsewhere" if isinstance(error, Exception) else "none")
 
     @property
-    def _sitting(self) -> Sitting:
+    def _lease(self) -> Lease:
         return replace(self._begun, visited=frozenset(self._visited))
 
     def _saw(self, focus: str | None, pages: list[Page]) -> list[Page]:
@@ -214,14 +230,14 @@ class Turn:
 
     async def _send(self, reply: Reply, answers: bool) -> str | None:
         repeat_of = None if reply in self._held_back else self._repeat_of
-        chat = await self._db.write(acts.reply, self._sitting, reply, answers, repeat_of)
+        chat = await self._db.write(replies.reply, self._lease, reply, answers, repeat_of)
         if chat is None:
             self._held_back.add(reply)
         return chat
 
     async def _on(self, chat: str | None, query: Callable[[Tx, Chat], T], *, sight: bool = False) -> T:
         target = self._target(chat)
-        return await self._write(lambda tx: query(tx, circles.resolve(tx, self.circle, target, sight=sight)))
+        return await self._write(lambda tx: query(tx, lookup.resolve(tx, self.circle, target, sight=sight)))
 
     async def _write(self, query: Callable[[Tx], T]) -> T:
         return await self._db.write(self._fenced, query, True)

@@ -15,8 +15,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from heedful.bot import prompts, tools
-from heedful.focus.markup import render, tag
-from heedful.focus.messages import Message
+from heedful.chat.markup import tag
+from heedful.chat.messages import Message
+from heedful.focus.markup import render
 from heedful.focus.pages import Entry, Page
 from heedful.focus.policy import Policy
 from heedful.focus.queue import Rank

@@ -12,8 +12,8 @@ from typing import Any, get_args
 
 import msgspec
 
+from heedful.chat.messages import MESSAGE_CHARACTERS, ChatKind
 from heedful.errors import HeedfulError
-from heedful.focus.messages import MESSAGE_CHARACTERS, ChatKind
 from heedful.replay import telegram
 from heedful.replay.trace import LAST_AT, Line, Trace, assemble, folded
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from heedful.focus.markup import tag, text
+from heedful.chat.markup import tag, text
 from heedful.replay.meter import Log, ModelCall, figures
 from heedful.replay.report import seconds
 from heedful.replay.trace import Trace

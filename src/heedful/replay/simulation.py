@@ -101,5 +101,5 @@ async def _bot(
     async with Inbox.open(None, policy=policy, clock=now) as inbox:
         for chat, last in trace.chats.items():
             await inbox.admit(chat, None if setup.private else "all", kind=last.kind)
-        stage = Stage(inbox.database, prompts.system("", "assistant", policy))
+        stage = Stage(inbox, prompts.system("", "assistant", policy))
         yield inbox.add, Engine(inbox, meter, stage, lanes=setup.lanes, timeout_s=setup.call_s + 60).run()

@@ -13,8 +13,8 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from heedful.chat.messages import MESSAGE_CHARACTERS
 from heedful.errors import HeedfulError
-from heedful.focus.messages import MESSAGE_CHARACTERS
 from heedful.replay.trace import LAST_AT, Line, folded
 from heedful.threads.text import counted
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from heedful.chat.messages import Attachment, ChatKind, Message
 from heedful.errors import HeedfulError
-from heedful.focus.messages import Attachment, ChatKind, Message
 from heedful.focus.queue import DAY_S
 
 MESSAGES = 500_000

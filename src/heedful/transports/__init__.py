@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
+from heedful.chat.messages import ChatKind, Message, Reply
 from heedful.errors import HeedfulError
-from heedful.focus.messages import ChatKind, Message, Reply
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,14 @@ class ChatMoved(HeedfulError):
 
 
 class Transport(ABC):
+    title: str = "the chat server"
+    """The platform's name, for people."""
+    can: frozenset[Literal["edit", "files"]] = frozenset()
+    """What `send` does besides text. It is never given a reply that needs more."""
+    remote: bool = True
+    """False if it needs no server. The bot stops once every remote transport has failed for good."""
+    down: bool = False
+    """Set by the supervisor, until `open` has worked."""
     name: str = "assistant"
     """What people call the bot here. Known after `open`."""
     hears_chatter: bool = True
@@ -84,8 +93,8 @@ class Transport(ABC):
         """
 
     @abstractmethod
-    async def send(self, reply: Reply, part: int) -> None:
-        """Deliver one part of a reply, counted from 0."""
+    async def send(self, reply: Reply, part: int) -> str | None:
+        """Deliver one part of a reply, counted from 0. Give the platform's id for the message, if it has one."""
 
     def parts(self, reply: Reply) -> int:
         """How many messages the reply takes. The outbox records each as it is sent."""
@@ -116,3 +125,19 @@ class Transport(ABC):
     async def fetch(self, ref: str) -> bytes:
         """The content of an attachment."""
         raise HeedfulError("this chat cannot pass on files")
+
+
+def carrier(transports: Sequence[Transport], chat: str) -> Transport | None:
+    """None while the chat's own transport is down. No other may take its place."""
+    found = next((transport for transport in transports if transport.carries(chat)), None)
+    return None if found and found.down else found
+
+
+def fitted(reply: Reply, transport: Transport) -> Reply:
+    """An edit that it cannot make goes as a new message, and files that it cannot send are named."""
+    if "edit" not in transport.can:
+        reply = replace(reply, edits=None)
+    if reply.files and "files" not in transport.can:
+        note = f"[This chat cannot take files: {', '.join(file.name for file in reply.files)}]"
+        reply = replace(reply, text=f"{reply.text}\n\n{note}".strip(), files=())
+    return reply

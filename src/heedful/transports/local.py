@@ -4,7 +4,7 @@ import re
 import time
 import uuid
 
-from heedful.focus.messages import ChatKind, Message, Reply
+from heedful.chat.messages import ChatKind, Message, Reply
 from heedful.transports import Command, Receive, Transport
 
 PREFIX = "local-"
@@ -18,6 +18,7 @@ _COMMAND = re.compile(r"/(\w+)(?:\s+(.*))?", re.DOTALL)
 
 class Local(Transport):
     name = MENTION
+    remote = False
 
     async def listen(self, receive: Receive) -> None:
         """Only the leading host listens, and any host's console can be typed into. So it goes to the door itself."""

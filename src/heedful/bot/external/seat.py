@@ -11,7 +11,6 @@ A tool called between deliveries runs in a turn of its own, which ends with the 
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from heedful.bot import prompts, tools
@@ -19,12 +18,9 @@ from heedful.bot.app import Bot
 from heedful.bot.brief import TurnBrief
 from heedful.bot.external import tokens
 from heedful.bot.external.tokens import LONGEST_WAIT_S, Grant
-from heedful.errors import HeedfulError
-from heedful.focus import markup
+from heedful.chat import markup
+from heedful.errors import HeedfulError, TurnLost
 from heedful.focus.steering import Guard, Stop
-from heedful.inbox import errands
-from heedful.inbox.circles import TurnLost
-from heedful.inbox.inbox import Inbox
 from heedful.inbox.turn import Turn
 from heedful.minds import Prompt, Tool, ToolResult
 
@@ -53,12 +49,10 @@ class Seat:
 
     def __init__(self, bot: Bot, held: Grant) -> None:
         self.held = held
-        self._bot, self._db = bot, bot.inbox.database
-        # An inbox remembers how long chatter has yielded, and that must not mix between circles.
-        self._inbox = Inbox(self._db)
+        self._bot, self._inbox = bot, bot.inbox
         self._brief: TurnBrief | None = None
         self._agent = self._oriented = ""
-        self._guard = self._new_guard()
+        self._guard = Guard.for_agent(self._inbox.policy)
         self._acting, self._waiting = asyncio.Lock(), asyncio.Lock()
         self._looking: asyncio.Task[Turn | None] | None = None
         self._lease: asyncio.TimerHandle | None = None
@@ -95,10 +89,10 @@ class Seat:
             unanswered: dict[str, int] = {}
             with suppress(TurnLost):
                 unanswered = await self._brief.held.unanswered() if self._brief else {}
-            waiting, owed = await self._db.read(errands.left_undone, self.held.circle)
+            waiting, owed = await self._inbox.look(lambda see: see.left_undone(self.held.circle))
             stop = self._guard.at_stop(unanswered=bool(unanswered), queued=bool(waiting), owed=bool(owed))
             if stop is Stop.ALLOW:
-                self._guard = self._new_guard()
+                self._guard = Guard.for_agent(self._inbox.policy)
                 await self._end("its agent stopped without answering" if unanswered else None)
                 return None
             self._renew()
@@ -132,7 +126,7 @@ class Seat:
                 if self._brief is None or self._brief.held is not turn:
                     raise HeedfulError("another agent took over; a circle has room for one")
                 await self._check_token()
-                fresh, self._oriented, self._guard = self._oriented != agent, agent, self._new_guard()
+                fresh, self._oriented, self._guard = self._oriented != agent, agent, Guard.for_agent(self._inbox.policy)
                 return await self._brief.opening(fresh)
 
     async def _look(self, agent: str, timeout_s: float) -> Turn | None:
@@ -149,11 +143,11 @@ class Seat:
             self._lease.cancel()
         if agent != self._agent:
             await self._end("another agent took over")
-        errand = self._brief is None
-        brief = self._brief or await self._start_errand(agent)
+        own_turn = self._brief is None
+        brief = self._brief or await self._start_own_turn(agent)
         await self._check_token()
         result = await brief.call(name, arguments)
-        if errand and not await self._db.read(errands.has_shown, brief.turn):
+        if own_turn and not await self._inbox.look(lambda see: see.has_shown(brief.turn)):
             await self._end(None)
             return result
         step = await brief.after_tools(1)
@@ -161,10 +155,10 @@ class Seat:
         images = tuple(image for prompt in said for image in prompt.images)
         return ToolResult(Prompt("\n".join(prompt.text for prompt in said if prompt.text), images), result.failed)
 
-    async def _start_errand(self, agent: str) -> TurnBrief:
+    async def _start_own_turn(self, agent: str) -> TurnBrief:
         async def start() -> None:
-            if started := await self._db.write(errands.start, self.held.circle):
-                self._hold(Turn(self._db, started), agent)
+            if turn := await self._inbox.external_turn(self.held.circle):
+                self._hold(turn, agent)
 
         for _ in range(BUSY_TRIES):
             starting = asyncio.create_task(start())
@@ -183,7 +177,7 @@ class Seat:
 
     async def _check_token(self) -> None:
         """A wait can outlast its token. A reset after this check takes the turn away, so none slips between."""
-        if await self._db.read(tokens.current, self.held.circle) != self.held:
+        if await self._inbox.look(tokens.current, self.held.circle) != self.held:
             await self._end("its agent's token had ended")
             raise HeedfulError("this circle was reset, so its token has ended")
 
@@ -201,10 +195,6 @@ class Seat:
             self._lease.cancel()
         if self._brief:
             self._lease = asyncio.get_running_loop().call_later(self._bot.settings.model.timeout_s, lapse)
-
-    def _new_guard(self) -> Guard:
-        """Whatever the steering, no engine can bring the next chat to an agent that has stopped."""
-        return Guard(replace(self._db.policy, focus_enabled=True, steering="model"))
 
 
 def _timeout_s(arguments: Mapping[str, Any]) -> float:

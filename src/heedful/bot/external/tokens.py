@@ -17,8 +17,7 @@ from typing import Any, NamedTuple
 
 from heedful.errors import HeedfulError
 from heedful.home import private_folder
-from heedful.inbox import circles
-from heedful.inbox.database import Tx
+from heedful.inbox.views import Views
 
 VERSION = "hf1"
 KEY_BYTES = 32
@@ -46,13 +45,13 @@ class Tokens:
         if len(self._key) != KEY_BYTES:
             raise HeedfulError(f"{path} is damaged; delete it, and give each agent its new token")
 
-    def token(self, tx: Tx, circle: str) -> str:
-        return self._sign(current(tx, circle))
+    def token(self, see: Views, circle: str) -> str:
+        return self._sign(current(see, circle))
 
-    def check(self, tx: Tx, token: str) -> Grant | None:
+    def check(self, see: Views, token: str) -> Grant | None:
         with suppress(ValueError, HeedfulError):
             _, name, _ = token.split(".")
-            held = current(tx, base64.urlsafe_b64decode(name + "==").decode().replace("\0", ""))
+            held = current(see, base64.urlsafe_b64decode(name + "==").decode().replace("\0", ""))
             if hmac.compare_digest(token.encode(), self._sign(held).encode()):
                 return held
         return None
@@ -62,8 +61,8 @@ class Tokens:
         return ".".join([VERSION, *(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)])
 
 
-def current(tx: Tx, circle: str) -> Grant:
-    return Grant(circle, float(circles.get(tx, circle, lock=False).reset_at))
+def current(see: Views, circle: str) -> Grant:
+    return Grant(circle, float(see.circle(circle).reset_at))
 
 
 def claude_code(address: str, token: str) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from heedful.focus.listing import PRIVATE
+from heedful.focus.admission import PRIVATE
+from heedful.focus.chats import Chat
 from heedful.focus.policy import Policy
 from heedful.focus.schedule import plan
-from heedful.inbox.chats import Chat
-from heedful.inbox.status import Some, Status
+from heedful.inbox.views import Some, Status
 from heedful.threads.text import counted, span
 
 

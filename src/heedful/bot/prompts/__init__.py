@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from heedful.focus.markup import open_asks, tag, text, when
+from heedful.chat.markup import tag, text, when
+from heedful.focus.chats import Chat
+from heedful.focus.markup import open_asks
 from heedful.focus.policy import Policy
-from heedful.inbox.chats import Chat
-from heedful.inbox.reading import Listed, Overview, Roster
+from heedful.inbox.views import Listed, Overview, Roster
 
 PERSONA = "You are a helpful, brief assistant."
 
@@ -33,7 +34,7 @@ PROBE = "This is a connection check, and nobody is waiting. Answer with the one 
 
 def system(persona: str, name: str, policy: Policy) -> str:
     """The same for every turn and circle, so that it stays cached."""
-    steering = _ENGINE_STEERS if policy.engine_steers else _MODEL_STEERS if policy.model_steers else ""
+    steering = {"engine": _ENGINE_STEERS, "model": _MODEL_STEERS, None: ""}[policy.steered_by]
     return f"{persona.strip() or PERSONA}\n\n{_RULES.format(name=name, steering=steering)}".strip()
 
 

@@ -3,21 +3,17 @@
 import asyncio
 from collections.abc import Sequence
 
+from heedful.chat.messages import Attachment
 from heedful.errors import HeedfulError
 from heedful.focus.markup import render
-from heedful.focus.messages import Attachment
 from heedful.focus.pages import Page
 from heedful.inbox.turn import Turn
 from heedful.minds import Image, Prompt
-from heedful.transports import Transport
+from heedful.transports import Transport, carrier
 
 DOCUMENT_CHARACTERS = 40_000
 """Shared by the documents of one page."""
 FETCH_S = 30
-
-
-def carrier(transports: Sequence[Transport], chat: str) -> Transport | None:
-    return next((transport for transport in transports if transport.carries(chat)), None)
 
 
 async def deliver(turn: Turn, pages: Sequence[Page], transports: Sequence[Transport]) -> Prompt:

@@ -5,8 +5,8 @@ from datetime import datetime
 from pydantic import Field
 
 from heedful.bot.tools.base import Call, Context, Id, MaybeId
+from heedful.chat.markup import text, when
 from heedful.errors import HeedfulError
-from heedful.focus.markup import text, when
 
 
 class SendMessage(Call):

@@ -6,10 +6,11 @@ from pydantic import AliasChoices, Field
 
 from heedful.bot import prompts
 from heedful.bot.tools.base import Call, Context, MaybeId
+from heedful.chat.markup import tag, text, when
 from heedful.errors import HeedfulError
-from heedful.focus.markup import line, tag, text, when
+from heedful.focus.markup import line
+from heedful.focus.mutes import MIND_MINUTES
 from heedful.focus.pages import Said
-from heedful.inbox.mutes import MIND_MINUTES
 from heedful.minds import Prompt
 
 Minutes = Annotated[float, Field(gt=0, le=MIND_MINUTES)]

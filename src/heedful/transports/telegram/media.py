@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from heedful.focus.messages import Attachment
+from heedful.chat.messages import Attachment
 
 MAX_IMAGE_BYTES = 3_750_000
 """5 MB in base64, which is the most that some models' APIs take."""

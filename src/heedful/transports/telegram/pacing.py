@@ -3,7 +3,7 @@
 from collections import OrderedDict, deque
 from collections.abc import Sequence
 
-from heedful.focus.messages import group_of
+from heedful.transports.telegram.ids import group_of, is_group
 
 # So many messages in so many seconds. The windows are a little wide, since requests take uneven times to arrive.
 CHAT = (1, 1.1)
@@ -26,7 +26,7 @@ class Pacer:
 
     def chat_wait_s(self, chat: str, now: float) -> float:
         times = self._chats.get(group_of(chat), ())
-        return max(_wait_s(times, CHAT, now), _wait_s(times, GROUP, now) if chat.startswith("-") else 0)
+        return max(_wait_s(times, CHAT, now), _wait_s(times, GROUP, now) if is_group(chat) else 0)
 
     def claim(self, chat: str, now: float) -> bool:
         """Take the slot, if there is one now."""

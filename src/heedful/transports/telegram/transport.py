@@ -5,13 +5,15 @@ import re
 from collections.abc import Callable, Iterator
 
 import msgspec
+from telegram import InputFile
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, RetryAfter, TelegramError
 
+from heedful.chat.messages import File, Reply
 from heedful.errors import HeedfulError
-from heedful.focus.messages import Reply, group_of
 from heedful.transports import ChatClosed, ChatMoved, Moved, Receive, SendLater, SendRefused, Transport
 from heedful.transports.telegram import markdown, media, wire
 from heedful.transports.telegram.api import Api, explain, retry_after_s, whole_characters
+from heedful.transports.telegram.ids import group_of, is_group
 from heedful.transports.telegram.pacing import GROUP, Pacer
 from heedful.transports.telegram.polling import Backoff, Poller, Sleep
 from heedful.transports.telegram.splitting import Part, split
@@ -24,11 +26,14 @@ _CLOSED = re.compile(
     r"channel_private|deactivated",
     re.IGNORECASE,
 )
+_GONE = re.compile("to edit not found|can't be edited|no text in the message", re.IGNORECASE)
 
 
 class Telegram(Transport):
     """A Telegram bot. `api_url` names a Bot API server other than Telegram's own."""
 
+    title = "Telegram"
+    can = frozenset({"edit", "files"})
     _api: Api
     _reader: Reader
 
@@ -76,7 +81,7 @@ class Telegram(Transport):
         return _CHAT.fullmatch(chat) is not None
 
     def parts(self, reply: Reply) -> int:
-        return max(1, len(_parts(reply)))
+        return max(1, len(_parts(reply.text, reply.form)) + len(reply.files))
 
     async def pace(self, chat: str, *, urgent: bool = False) -> None:
         now = asyncio.get_running_loop().time
@@ -90,44 +95,58 @@ class Telegram(Transport):
                     return
 
     def quota(self, chat: str) -> tuple[int, float] | None:
-        return GROUP if chat.startswith("-") else None
+        return GROUP if is_group(chat) else None
 
-    async def send(self, reply: Reply, part: int) -> None:
+    async def send(self, reply: Reply, part: int) -> str | None:
         if not self.carries(reply.chat):
             raise SendRefused(f"{reply.chat} is not a Telegram chat")
         with _as_send_errors(reply.chat):
-            if reply.form == "reaction":
-                await self._react(reply)
-            else:
-                await self._write(reply, part)
+            if reply.form != "reaction":
+                return await self._write(reply, part)
+            await self._react(reply)
+            return None
 
-    async def _write(self, reply: Reply, index: int) -> None:
-        parts = _parts(reply)
-        if index >= len(parts):
+    async def _write(self, reply: Reply, index: int) -> str | None:
+        parts = _parts(reply.text, reply.form)
+        if index >= len(parts) + len(reply.files):
             raise SendRefused("the reply has no text to send")
+        if index >= len(parts):
+            return await self._upload(reply, reply.files[index - len(parts)], first=index == 0)
         part, first, last = parts[index], index == 0, index == len(parts) - 1
         try:
-            await self._post(reply, part, first, last)
+            return await self._post(reply, part, first, last)
         except BadRequest as error:
             if not part.entities or _CLOSED.search(error.message):
                 raise
             bare = split(part.unformatted())
-            for piece in bare:
-                await self._post(reply, piece, first and piece is bare[0], last and piece is bare[-1])
+            sent = [
+                await self._post(reply, each, first and each is bare[0], last and each is bare[-1]) for each in bare
+            ]
+            return sent[0] if sent else None
 
-    async def _post(self, reply: Reply, part: Part, first: bool, last: bool) -> None:
-        target = _message_id(reply.reply_to) if first else None
+    async def _post(self, reply: Reply, part: Part, first: bool, last: bool) -> str | None:
         rows = [[{"text": button.label, "callback_data": button.data}] for button in reply.buttons if last]
-        await self._api.call(
-            "sendMessage",
-            **_address(reply.chat),
-            text=part.text,
-            entities=[entity.to_dict() for entity in part.entities] or None,
-            reply_parameters={"message_id": target, "allow_sending_without_reply": True} if target else None,
-            reply_markup={"inline_keyboard": rows} if rows else None,
+        content = {
+            "text": part.text,
+            "entities": [entity.to_dict() for entity in part.entities] or None,
+            "reply_markup": {"inline_keyboard": rows} if rows else None,
             # A preview fetches the URL unasked, so a model that was talked into writing one could leak through it.
-            link_preview_options={"is_disabled": True},
-        )
+            "link_preview_options": {"is_disabled": True},
+        }
+        if first and (old := _message_id(reply.edits)):
+            try:
+                await self._api.call("editMessageText", chat_id=int(group_of(reply.chat)), message_id=old, **content)
+                return reply.edits
+            except BadRequest as error:
+                if "not modified" in error.message:  # As when a crash makes the edit go twice.
+                    return reply.edits
+                if not _GONE.search(error.message):
+                    raise
+        return _sent_id(await self._api.call("sendMessage", **_destination(reply, first), **content))
+
+    async def _upload(self, reply: Reply, file: File, *, first: bool) -> str | None:
+        document = InputFile(file.data, file.name)
+        return _sent_id(await self._api.call("sendDocument", 120, **_destination(reply, first), document=document))
 
     async def _react(self, reply: Reply) -> None:
         if not (target := _message_id(reply.reply_to)):
@@ -162,16 +181,26 @@ class Telegram(Transport):
 
 
 @functools.lru_cache(maxsize=64)
-def _parts(reply: Reply) -> list[Part]:
-    text = whole_characters(reply.text)
-    if reply.form == "reaction":
+def _parts(text: str, form: str) -> list[Part]:
+    text = whole_characters(text)
+    if form == "reaction":
         return [Part(text)]
-    return split(*markdown.render(text)) if reply.form == "markdown" else split(text)
+    return split(*markdown.render(text)) if form == "markdown" else split(text)
 
 
 def _address(chat: str) -> dict[str, int | None]:
     group, _, topic = chat.partition(":")
     return {"chat_id": int(group), "message_thread_id": int(topic) if topic else None}
+
+
+def _destination(reply: Reply, first: bool) -> dict[str, object]:
+    target = _message_id(reply.reply_to) if first else None
+    quoting = {"message_id": target, "allow_sending_without_reply": True} if target else None
+    return {**_address(reply.chat), "reply_parameters": quoting}
+
+
+def _sent_id(message: object) -> str | None:
+    return str(message["message_id"]) if isinstance(message, dict) and "message_id" in message else None
 
 
 def _message_id(id: str | None) -> int | None:

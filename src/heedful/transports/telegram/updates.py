@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from heedful.focus.messages import MESSAGE_CHARACTERS, Attachment, Message
+from heedful.chat.messages import MESSAGE_CHARACTERS, Attachment, Message
 from heedful.transports import Command, Event, Joined, Moved, Pressed
 from heedful.transports.telegram import media, wire
 

@@ -1,0 +1,38 @@
+"""How the id of a chat or a person is written.
+
+    discord:1122    a platform, and then that platform's own id, which may hold anything
+    -1001, -1001:7  Telegram, and one of its topics
+    lobby, lobby:7  no platform: the library's own chats, and one of their topics
+
+An id is taken apart once, when its chat is first stored. After that the stored parts answer every question, and only
+the platform's transport knows what its own id means.
+"""
+
+import re
+from typing import NamedTuple
+
+TELEGRAM = "telegram"
+PREFIXED = frozenset({"discord", "slack", "matrix"})
+
+_BARE_NUMBER = re.compile(r"-?[0-9]{1,19}(:[0-9]{1,19})?")
+
+
+class Address(NamedTuple):
+    platform: str
+    platform_id: str
+    parent: str
+    """The id of the group that it is a topic or thread of, or else its own."""
+
+
+def address(written: str, parent: str | None = None) -> Address:
+    """A `parent` that a transport gives outranks the one that the id's form suggests."""
+    head, colon, rest = written.partition(":")
+    if colon and head in PREFIXED:
+        return Address(head, rest, on(head, parent) if parent else written)
+    platform = TELEGRAM if _BARE_NUMBER.fullmatch(written) else ""
+    return Address(platform, written, parent) if parent else Address(platform, rest if colon else head, head)
+
+
+def on(platform: str, given: str) -> str:
+    """The written form of an id that came from this platform. No platform can speak for another's people."""
+    return given if platform not in PREFIXED or given.startswith(f"{platform}:") else f"{platform}:{given}"

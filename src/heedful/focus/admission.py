@@ -1,0 +1,74 @@
+"""Who gets in, in which circle, and what a circle may see."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from heedful.chat.messages import ChatKind
+from heedful.errors import HeedfulError
+from heedful.focus.chats import AdmittedBy, Chat
+
+PRIVATE = "private/"
+"""A chat's own circle is named with this, and then its id."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """A chat as the settings admit it."""
+
+    kind: ChatKind
+    circle: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Tuning:
+    priority: int = 0
+    context_only: bool = False
+
+
+def check_name(circle: str) -> None:
+    if not circle.strip() or circle.startswith(PRIVATE):
+        raise HeedfulError(f"a circle's name cannot be empty or begin with {PRIVATE!r}")
+
+
+def spelled(circle: str, known: Iterable[str]) -> str | None:
+    """The known circle of that name. Letter case makes no difference, since phones capitalise."""
+    alike = [name for name in known if name.casefold() == circle.casefold()]
+    return circle if circle in alike else min(alike, default=None)
+
+
+def stands_alone(topic: Chat, group: Chat | None) -> bool:
+    """Whether to admit or deny a topic by itself. With no platform and no such group, its colon may mean anything."""
+    return not topic.platform and not (group and (group.circle or group.denied))
+
+
+def circle_for(chat: Chat, wanted: str | None, by: AdmittedBy, owners: Collection[str]) -> str | None:
+    """Where admitting puts it, or None if that leaves it alone. Only an owner, or becoming one, undoes a denial."""
+    if by != "owner" and chat.dm_with not in owners and (chat.denied or (by == "open" and chat.circle)):
+        return None
+    return wanted or (chat.circle if chat.circle and chat.circle.startswith(PRIVATE) else PRIVATE + chat.id)
+
+
+def is_placed(chat: Chat, circle: str | None, by: AdmittedBy | None, owners: Collection[str]) -> bool:
+    return (chat.circle, chat.admitted_by, chat.owner_dm) == (circle, by, chat.dm_with in owners)
+
+
+def place(chat: Chat, circle: str | None, by: AdmittedBy | None, *, denied: bool, owner_dm: bool) -> None:
+    chat.circle, chat.admitted_by, chat.denied, chat.knocked_at = circle, by, denied, None
+    chat.owner_dm, chat.kind = owner_dm, "dm" if owner_dm else chat.kind
+    chat.queue.guest = by == "open"
+
+
+def minds_to_reset(group: Chat, circle: str | None, *, owner_dm: bool, joins_overseer: bool) -> list[str]:
+    """A mind cannot be made to forget one chat, or only what it saw as an overseer."""
+    moving = group.circle != circle
+    left = [group.circle] if group.circle and (moving or group.owner_dm > owner_dm) else []
+    return left + ([circle] if circle and moving and joins_overseer else [])
+
+
+def oversees(groups: Sequence[Chat]) -> bool:
+    """A circle that holds only an owner's DM may list, peek at, alias and mute the others' chats."""
+    return len(groups) == 1 and groups[0].owner_dm
+
+
+def sees(circle: str, chat: Chat, *, overseer: bool) -> bool:
+    return chat.circle == circle or (overseer and chat.circle is not None and not chat.owner_dm)

@@ -1,0 +1,92 @@
+"""A chat and a circle, as the rules know them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from heedful.chat import ids
+from heedful.chat.messages import ChatKind, Message
+from heedful.focus.queue import Queue
+
+AdmittedBy = Literal["settings", "owner", "open"]
+
+
+@dataclass(slots=True)
+class Chat:
+    id: str
+    platform: str = ""
+    platform_id: str = ""
+    parent: str = ""
+    """A topic's group; otherwise the chat itself."""
+    person: str | None = None
+    """Whose DM it is, on a platform where the DM has an id of its own."""
+
+    kind: ChatKind = "group"
+    title: str = ""
+    circle: str | None = None
+    admitted_by: AdmittedBy | None = None
+    denied: bool = False
+    owner_dm: bool = False
+    moved_to: str | None = None
+    knocked_at: float | None = None
+    muted_at: float | None = None
+    muted_seq: int = 0
+    """Its last message before the mute."""
+    shown_seq: int = 0
+    """Its latest message that was shown."""
+    queue: Queue = field(default_factory=Queue)
+
+    @classmethod
+    def new(cls, chat_id: str, kind: ChatKind, parent: str | None = None) -> Self:
+        return cls(chat_id, *ids.address(chat_id, parent), kind=kind)
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} ({self.id})" if self.title else self.id
+
+    @property
+    def dm_with(self) -> str:
+        """The person whose DM it would be. Where a DM has no id of its own, it has theirs."""
+        return self.person or self.parent
+
+    @property
+    def trusted(self) -> bool:
+        return self.circle is not None and not self.queue.guest
+
+    def author(self, message: Message) -> str:
+        return ids.on(self.platform, message.sender)
+
+    def join(self, group: "Chat") -> None:
+        """A topic takes its group's place, settings and share of the budget."""
+        self.circle, self.admitted_by, self.denied = group.circle, group.admitted_by, group.denied
+        self.owner_dm, self.person, queue = group.owner_dm, group.person, group.queue
+        self.queue = replace(self.queue, priority=queue.priority, context_only=queue.context_only, guest=queue.guest)
+        self.queue.share_spending_of(queue)
+
+    def erase(self) -> None:
+        """Whether it is admitted, denied or muted stays."""
+        was, self.title, self.knocked_at = self.queue, "", None
+        self.queue = Queue(
+            muted_until=was.muted_until, priority=was.priority, context_only=was.context_only, guest=was.guest
+        )
+
+    def rewind(self, now: float) -> bool:
+        """The clock went back. Says whether that changed anything."""
+        before = replace(self.queue)
+        self.queue.rewind(now)
+        if self.muted_at and self.queue.muted_until and self.muted_at > now:
+            self.muted_at, self.queue.muted_until = now, now + self.queue.muted_until - self.muted_at
+        return self.queue != before
+
+
+@dataclass(slots=True)
+class Circle:
+    circle: str
+    focus: str | None = None
+    turn: int | None = None
+    last_turn: int | None = None
+    dms_muted_until: float | None = None
+    reset_at: float = 0
+    oriented_at: float = 0
+    """When the mind last lost sight of what came before."""
+    yielding_since: float | None = None
+    """Since when its due chatter has let its own asks go first."""

@@ -1,0 +1,58 @@
+"""What becomes of a message as it arrives."""
+
+from collections.abc import Collection, Sequence
+
+from heedful.chat.ids import PREFIXED
+from heedful.chat.messages import Message, clean
+from heedful.focus.chats import Chat
+from heedful.focus.pages import Entry
+from heedful.focus.queue import Rank
+
+# What strangers can make us keep.
+KNOCKING_CHATS = 200
+STRANGER_ADDRESSED = 50
+STRANGER_CHATTER = 50
+STRANGER_TOPICS = 3
+"""In a DM. Each has the limits afresh, so any more are taken as the DM itself."""
+
+
+def is_full(chat: Chat, message: Message) -> bool:
+    if chat.trusted:
+        return False
+    if (message.addressed or message.kind == "dm") and not message.from_bot:
+        return chat.queue.addressed >= STRANGER_ADDRESSED
+    return chat.queue.chatter >= STRANGER_CHATTER
+
+
+def has_all_its_topics(dm: Sequence[Chat]) -> bool:
+    return not any(chat.trusted for chat in dm) and sum(chat.id != chat.parent for chat in dm) >= STRANGER_TOPICS
+
+
+def introduces(chat: Chat, message: Message) -> bool:
+    """Whether the message shows whose DM this is: the first person's to write there."""
+    unknown = chat.platform in PREFIXED and chat.person is None and chat.id == chat.parent
+    return unknown and message.kind == "dm" and not message.from_bot
+
+
+def is_senders_dm(chat: Chat, message: Message) -> bool:
+    return chat.dm_with == chat.author(message) or introduces(chat, message)
+
+
+def rank_of(entry: Entry, chat: Chat, owners: Collection[str]) -> Rank:
+    """A stored message's rank, now that the owners have changed."""
+    if chat.author(entry.message) in owners:
+        return Rank.OWNER
+    if entry.rank is not Rank.OWNER:
+        return entry.rank
+    return Rank.ADDRESSED if entry.message.addressed else Rank.CHATTER
+
+
+def repeats(message: Message, versions: Sequence[Message]) -> bool:
+    """Whether it was delivered before, or is an edit that changed nothing."""
+
+    def content(version: Message) -> object:
+        return version.sender, version.at, clean(version.text), len(version.attachments)
+
+    if message.edited_at is not None and content(message) == content(versions[-1]):
+        return message.attachments == versions[-1].attachments
+    return any(content(message) == content(old) and message.edited_at == old.edited_at for old in versions)

@@ -1,0 +1,162 @@
+"""What a turn may see: how it opens, what reaches it while it runs, and when it should make way.
+
+The engine steers by moving the focus before each turn. A mind that steers keeps its focus, and sees all of its circle
+while it has none. With focus off, every turn sees all. In each case an owner's message gets through, but without its
+neighbours, which would bring two conversations into one page.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from heedful.focus.budget import reach
+from heedful.focus.chats import Chat, Circle
+from heedful.focus.pages import Entry, Page, size_of
+from heedful.focus.policy import Policy
+from heedful.focus.queue import Rank
+
+
+@dataclass(frozen=True, slots=True)
+class Lease:
+    """A running turn's hold on its circle."""
+
+    id: int
+    circle: str
+    started_at: float
+    limit: Rank
+    """The last rank that it may show."""
+    visited: Collection[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Show:
+    """A page of one chat or, with None, of all that are due."""
+
+    chat: Chat | None = None
+    bypass: bool = False
+    """Only an owner's messages."""
+    newest: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Around:
+    """What a running turn's next step depends on."""
+
+    focus: Chat | None
+    due: Sequence[Chat]
+    """The circle's chats within the turn's limit that are due or in their debounce, in the order of service."""
+    written_since: bool
+    """The focus has a message later than any that was shown."""
+    ask_in_circle: bool
+    ask_in_free_circle: bool
+
+
+class Read(NamedTuple):
+    """Where to look for a page's messages of one rank."""
+
+    rank: Rank
+    oldest_first: bool
+    after_seq: int
+
+
+def sees_all(focus: str | None, policy: Policy) -> bool:
+    return not policy.focus_enabled or (policy.model_steers and focus is None)
+
+
+def opening(circle: Circle, chat: Chat, limit: Rank, policy: Policy) -> Show | None:
+    """How a turn for this chat opens, which may move the focus. None if the budget leaves it nothing to show."""
+    queue = chat.queue
+    if not (queue.owner or queue.addressed) and limit < Rank.CHATTER:
+        queue.summoned_at = None
+        return None
+    if sees_all(circle.focus, policy):
+        return Show(chat if queue.failures else None)
+    # A mind that steers, was told of this queue and stopped all the same, is moved to it.
+    overdue = (queue.last_pending_count or queue.summoned_at is not None) and not queue.owner
+    if policy.engine_steers or overdue:
+        circle.focus = chat.id
+    return Show(chat, bypass=chat.id != circle.focus)
+
+
+def switch(circle: Circle, chat: Chat | None, policy: Policy) -> Show | None:
+    circle.focus = chat.id if chat else None
+    return Show(chat) if chat or sees_all(None, policy) else None
+
+
+def news(turn: Lease, around: Around, now: float, policy: Policy) -> Show | None:
+    """What has come for the focus, or from an owner."""
+    focus, owners = around.focus, [chat for chat in around.due if chat.queue.owner]
+    overstays = _held_long(turn, now, policy) and _ask_waits(turn, around)
+    if sees_all(focus.id if focus else None, policy):
+        return Show() if owners or (around.due and not overstays) else None
+    if owners:
+        return Show(owners[0], bypass=not focus or owners[0].id != focus.id)
+    if focus is None or overstays:
+        return None
+    queue, limit = focus.queue, limit_in(focus, turn, now, policy)
+    chatter = queue.chatter and not (queue.context_only or queue.bots_loop(policy)) and limit is Rank.CHATTER
+    waiting = chatter or (queue.addressed and limit >= Rank.ADDRESSED)
+    # The rest of a backlog is not news. It gets turns of its own, behind whoever asks meanwhile.
+    return Show(focus, newest=True) if waiting and (around.written_since or not queue.draining) else None
+
+
+def should_make_way(turn: Lease, around: Around, now: float, policy: Policy) -> bool:
+    """Whether a turn that only sleeps should end, for an ask that waits."""
+    if sees_all(around.focus.id if around.focus else None, policy):
+        return _held_long(turn, now, policy) and _ask_waits(turn, around)
+    if policy.model_steers:
+        # The mind is told of its own circle's queue, and is left to heed it.
+        return _held_long(turn, now, policy) and _ask_waits(turn, around, in_circle=False)
+    return _ask_waits(turn, around)
+
+
+def _held_long(turn: Lease, now: float, policy: Policy) -> bool:
+    return now - turn.started_at >= policy.hold_s
+
+
+def _ask_waits(turn: Lease, around: Around, *, in_circle: bool = True) -> bool:
+    """Under a pause or a spent budget, it would not be served if this turn ended."""
+    return turn.limit is not Rank.OWNER and (around.ask_in_free_circle or (in_circle and around.ask_in_circle))
+
+
+def limit_in(chat: Chat, turn: Lease, now: float, policy: Policy, *, bypass: bool = False) -> Rank:
+    """The last rank that a page of this chat may hold."""
+    return Rank.OWNER if bypass else min(turn.limit, reach(chat.queue, now, policy))
+
+
+def reads(chat: Chat, limit: Rank) -> list[Read]:
+    """The newest come first. The rest of a backlog follows from its start, so a flood cannot bury anyone."""
+    queue, found = chat.queue, list[Read]()
+    for rank, pending in zip(Rank, (queue.owner, queue.addressed, queue.chatter), strict=True):
+        if pending and rank <= limit:
+            context = rank is Rank.CHATTER and (queue.context_only or bool(found))
+            after_seq = chat.shown_seq if context and queue.context_only and not queue.failures else 0
+            found.append(Read(rank, queue.draining and not context, after_seq))
+    return found
+
+
+def shown(chat: Chat, taken: Sequence[Entry], limit: Rank, now: float, policy: Policy) -> None:
+    chat.queue.take(entry.rank for entry in taken)
+    if limit is not Rank.OWNER:
+        chat.queue.served(now, policy)
+    elif not chat.queue.pending:
+        chat.queue.summoned_at = None
+    chat.shown_seq = max(chat.shown_seq, taken[-1].seq)
+
+
+@dataclass(slots=True)
+class Room:
+    """The room of one page, which several chats may share."""
+
+    count: int
+    size: int
+    used: bool = False
+
+    def admits(self, chat: Chat) -> bool:
+        """A suspect must be alone in its turn, or it could never be told from the others."""
+        return not self.used or (self.count > 0 and self.size > 0 and not chat.queue.failures)
+
+    def take(self, chat: Chat, page: Page) -> None:
+        self.used = True
+        self.count = 0 if chat.queue.failures else self.count - len(page.entries)
+        self.size -= sum(map(size_of, page.messages))

@@ -1,0 +1,46 @@
+"""Changing the inbox from outside any turn: what owners and their settings can do."""
+
+from functools import partial
+
+from heedful.focus.chats import Chat
+from heedful.focus.mutes import OWNER_MINUTES, until
+from heedful.inbox import admission, endings, forgetting, intake, lookup, mutes, paging
+from heedful.inbox.views import Views
+from heedful.store import bot_state, chats, outbox
+from heedful.store.database import Tx
+
+
+class Controls(Views):
+    """All that one of these does is one commit."""
+
+    def __init__(self, tx: Tx) -> None:
+        super().__init__(tx)
+        self.note = partial(intake.note, tx)
+        self.admitted = partial(lookup.admitted, tx)
+        self.resolve = partial(lookup.resolve, tx)
+        self.set_alias = partial(lookup.set_alias, tx)
+        self.remove_alias = partial(lookup.remove_alias, tx)
+
+        self.whole = partial(admission.whole, tx)
+        self.admit = partial(admission.admit, tx)
+        self.allow = partial(admission.allow, tx)
+        self.deny = partial(admission.deny, tx)
+        self.claim = partial(admission.claim, tx)
+        self.move = partial(admission.move, tx)
+        self.knock = partial(admission.knock, tx)
+        self.untold_knocks = partial(chats.untold_knocks, tx)
+        self.set_told = partial(chats.set_told, tx)
+
+        self.summon = partial(paging.summon, tx)
+        self.unmute = partial(mutes.unmute, tx)
+        self.pause = partial(bot_state.set_paused, tx)
+        self.reset = partial(endings.reset, tx)
+        self.forget = partial(forgetting.forget, tx)
+
+        self.send = partial(outbox.put, tx)
+        self.say = partial(outbox.say, tx)
+        self.has_answered = partial(outbox.has_answered, tx)
+        self.questions_since = partial(outbox.questions_since, tx)
+
+    def mute(self, chat: Chat, minutes: float) -> None:
+        mutes.mute(self._tx, chat, until(self.now, minutes, OWNER_MINUTES))

@@ -1,0 +1,34 @@
+"""For a mind that acts when it likes: turns that no message called for.
+
+Such a mind pays for its own tokens, so only a pause holds it.
+"""
+
+from heedful.errors import HeedfulError
+from heedful.focus.budget import unless_paused
+from heedful.focus.chats import Chat
+from heedful.focus.paging import Lease
+from heedful.focus.queue import Rank
+from heedful.inbox.next_turn import Started
+from heedful.store import bot_state, chats, circles, shortlist, turns
+from heedful.store.database import Tx
+from heedful.store.views import roster
+from heedful.store.views.roster import Listed
+
+
+def start(tx: Tx, name: str) -> Started | None:
+    """A turn with no pages, unless the circle has one running."""
+    circle = circles.get(tx, name)
+    if circle.turn is not None:
+        return None
+    if not (chat := circle.focus or next((each.id for each in chats.first_two(tx, name, topics=True)), None)):
+        raise HeedfulError("this circle holds no chat")
+    turn = Lease(turns.start(tx, name, chat), name, tx.now, Rank.CHATTER)
+    circles.update(tx, name, turn=turn.id)
+    return Started(turn, circle, chat, [])
+
+
+def left_undone(tx: Tx, name: str) -> tuple[list[Chat], list[Listed]]:
+    """What a mind that stopped now would leave: the chats that wait, the focus among them, and those owed an answer."""
+    limit = unless_paused(Rank.CHATTER, bot_state.standing(tx)[0])
+    owed = [listed for listed in roster.queued(tx, name, sight=False).chats if listed.open_asks]
+    return shortlist.in_line(tx, name, limit, float("inf"), roster.LISTED), owed

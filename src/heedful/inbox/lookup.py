@@ -1,0 +1,61 @@
+"""The wall around a circle: every chat that a mind names, by id or alias, is looked up here."""
+
+from heedful.chat import ids
+from heedful.chat.messages import clean
+from heedful.errors import HeedfulError, need_text
+from heedful.focus.admission import sees
+from heedful.focus.chats import Chat
+from heedful.store import aliases, chats, circles
+from heedful.store.database import Tx
+
+ALIAS_CHARACTERS = 64
+ALIASES_A_CHAT = 10
+
+
+def resolve(tx: Tx, circle: str, target: str, *, sight: bool = False, lock: bool = True) -> Chat:
+    """The chat with that id or alias, inside the circle or, with `sight`, overseen by it.
+
+    A chat that is out of bounds and one that does not exist give the same error.
+    """
+
+    def visible(chat_id: str | None) -> Chat | None:
+        chat = chats.get(tx, chat_id, lock=lock) if chat_id else None
+        overseer = bool(chat and chat.circle != circle and circles.oversees(tx, circle))
+        return chat if chat and sees(circle, chat, overseer=overseer) else None
+
+    target = clean(need_text("a chat's id", target)).strip()
+    if not (chat := visible(target) or visible(aliases.chat_of(tx, circle, target.casefold()))):
+        raise HeedfulError(f"no chat here has the id or alias {target[:80]!r}; get_focus_state lists them")
+    if chat.circle != circle and not sight:
+        raise HeedfulError(f"chat {chat.id} is in another circle; you may only peek at, alias or mute it")
+    return chat
+
+
+def admitted(tx: Tx, chat_id: str) -> Chat:
+    """For an owner or a program, which no wall holds."""
+    chat = chats.get(tx, need_text("a chat's id", chat_id))
+    if chat is None or chat.circle is None:
+        raise HeedfulError(f"no admitted chat has the id {chat_id[:80]!r}")
+    return chat
+
+
+def lone_dm(tx: Tx, circle: str) -> str | None:
+    found = chats.first_two(tx, circle, topics=True)
+    return found[0].id if len(found) == 1 and found[0].kind == "dm" else None
+
+
+def set_alias(tx: Tx, circle: str, target: str, alias: str) -> str:
+    chat = resolve(tx, circle, target, sight=True)
+    alias = clean(alias).strip().casefold()
+    if not 0 < len(alias) <= ALIAS_CHARACTERS or ids.address(alias).platform or alias.lstrip("-").isdigit():
+        raise HeedfulError(f"an alias has 1 to {ALIAS_CHARACTERS} characters, and is not a number or an id")
+    aliases.remove(tx, circle, alias)
+    if len(aliases.of(tx, circle, [chat.id]).get(chat.id, [])) >= ALIASES_A_CHAT:
+        raise HeedfulError(f"a chat may have {ALIASES_A_CHAT} aliases; remove one first")
+    aliases.add(tx, circle, alias, chat.id)
+    return chat.id
+
+
+def remove_alias(tx: Tx, circle: str, alias: str) -> None:
+    if not aliases.remove(tx, circle, alias := clean(alias).strip().casefold()):
+        raise HeedfulError(f"there is no alias {alias[:80]!r}; get_focus_state lists them")

@@ -1,0 +1,46 @@
+"""The outbox, for whoever empties it."""
+
+from heedful.inbox import admission, replies
+from heedful.store import outbox
+from heedful.store.database import Database, Tx
+from heedful.store.outbox import Queued
+
+__all__ = ["Outbox", "Queued"]
+
+
+class Outbox:
+    """What records a send waits out any outage, or the reply would go twice."""
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    async def waiting_chats(self) -> list[str]:
+        return await self._db.read(outbox.waiting_chats)
+
+    async def first(self, chat: str) -> Queued | None:
+        return await self._db.read(outbox.first, chat)
+
+    async def sent_since(self, chat: str, since: float) -> list[float]:
+        return await self._db.read(outbox.sent_since, chat, since)
+
+    async def message_ids(self, number: int) -> list[str]:
+        """The platform's ids for the parts of that reply that have been sent."""
+        return await self._db.read(outbox.message_ids, number)
+
+    async def sent(self, queued: Queued, message_id: str | None, *, whole: bool) -> None:
+        def record(tx: Tx) -> None:
+            outbox.record(tx, queued.id, "sent" if whole else "queued", queued.parts_sent + 1)
+            if message_id:
+                outbox.name_part(tx, queued.id, queued.parts_sent, message_id)
+
+        await self._db.insist(record)
+
+    async def refused(self, queued: Queued, problem: str) -> None:
+        await self._db.insist(outbox.record, queued.id, "refused", queued.parts_sent, problem)
+        if queued.reply.form == "reaction":
+            await self._db.write(replies.spell_out, queued.reply)
+        elif queued.from_mind:
+            await self._db.write(outbox.tell_owners, f"A reply to chat {queued.reply.chat} was refused: {problem}")
+
+    async def moved(self, old: str, new: str) -> None:
+        await self._db.insist(admission.move, old, new)

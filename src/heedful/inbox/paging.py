@@ -1,0 +1,116 @@
+"""Taking pages out of a queue, for a turn to show."""
+
+from dataclasses import replace
+
+from heedful.focus import paging as rules
+from heedful.focus.budget import unless_paused
+from heedful.focus.chats import Chat, Circle
+from heedful.focus.pages import Entry, Page, fill
+from heedful.focus.paging import Around, Lease, Room, Show
+from heedful.focus.queue import Rank
+from heedful.focus.steering import to_tell
+from heedful.inbox import lookup
+from heedful.store import asks, bot_state, chats, circles, messages, outbox, shortlist
+from heedful.store.database import Tx
+
+CHATS_AT_ONCE = 20
+
+
+def show(tx: Tx, turn: Lease, what: Show | None, first: str = "") -> list[Page]:
+    """Where all chats are shown, the one that the turn is for goes `first`, so that it is sure of room."""
+    if what is None:
+        return []
+    room, pages = Room(tx.policy.page_messages, tx.policy.page_bytes), []
+    for chat in [what.chat] if what.chat else sorted(due(tx, turn), key=lambda chat: chat.id != first):
+        if what.newest:
+            chat.queue.catch_up()
+        if room.admits(chat) and (page := _page(tx, turn, chat, room, what.bypass)):
+            room.take(chat, page)
+            pages.append(page)
+    return pages
+
+
+def _page(tx: Tx, turn: Lease, chat: Chat, room: Room, bypass: bool) -> Page | None:
+    limit = rules.limit_in(chat, turn, tx.now, tx.policy, bypass=bypass)
+    found: list[Entry] = []
+    for read in rules.reads(chat, limit):
+        found += messages.pending(tx, chat.id, read, room.count - len(found)) if len(found) < room.count else []
+    if not (taken := fill(found, room.count, room.size)):
+        return None
+    earlier = [entry.first_turn for entry in taken if entry.first_turn]
+    page = Page(
+        chat.id,
+        chat.title,
+        chat.kind,
+        tuple(taken),
+        chat.queue.owner if limit is Rank.OWNER else chat.queue.pending,
+        outbox.already_sent(tx, turn.circle, min(earlier), chat.id) if earlier else (),
+        () if chat.id in turn.visited or not chat.shown_seq else asks.still_open(tx, chat.id),
+        chat.queue.served_at,
+    )
+    messages.show(tx, turn.id, taken)
+    asks.open_(tx, taken)
+    rules.shown(chat, taken, limit, tx.now, tx.policy)
+    chats.save(tx, chat, wake=False)
+    return page
+
+
+def due(tx: Tx, turn: Lease, *, lock: bool = True) -> list[Chat]:
+    """The circle's chats that are due or in their debounce, best first."""
+    found = shortlist.in_line(tx, turn.circle, turn.limit, tx.now + tx.policy.debounce_s, CHATS_AT_ONCE)
+    if not (lock and found and tx.crowded):
+        return found
+    # By id, as intake locks them, or the two would deadlock.
+    locked = chats.lock(tx, [chat.id for chat in found])
+    return [locked[chat.id] for chat in found]
+
+
+def _held(tx: Tx, turn: Lease, *, lock: bool = True) -> tuple[Circle, Lease]:
+    """A pause counts from when it is given, and not from the next turn."""
+    circle, (paused, _) = circles.held(tx, turn.circle, turn.id, lock=lock), bot_state.standing(tx)
+    return circle, replace(turn, limit=unless_paused(turn.limit, paused))
+
+
+def _around(tx: Tx, turn: Lease, circle: Circle) -> Around:
+    focus = chats.get(tx, circle.focus, lock=False) if circle.focus else None
+    written_since = bool(focus and messages.last_seq(tx, focus.id) > focus.shown_seq)
+    in_view = "" if rules.sees_all(circle.focus, tx.policy) else circle.focus or ""
+    return Around(focus, due(tx, turn, lock=False), written_since, *shortlist.asks_wait(tx, turn.circle, in_view))
+
+
+def switch(tx: Tx, turn: Lease, target: str | None) -> tuple[str | None, list[Page]]:
+    circle, turn = _held(tx, turn)
+    what = rules.switch(circle, None if target is None else lookup.resolve(tx, turn.circle, target), tx.policy)
+    circles.update(tx, turn.circle, focus=circle.focus)
+    return circle.focus, show(tx, turn, what)
+
+
+def news(tx: Tx, turn: Lease) -> tuple[str | None, list[Page]]:
+    circle, turn = _held(tx, turn)
+    what = rules.news(turn, _around(tx, turn, circle), tx.now, tx.policy)
+    if what and what.chat and tx.crowded:
+        what = replace(what, chat=chats.get(tx, what.chat.id))
+    return circle.focus, show(tx, turn, what)
+
+
+def stirring(tx: Tx, turn: Lease) -> tuple[bool, bool]:
+    """Whether `news` has anything, and whether the turn should end for an ask that waits."""
+    circle, turn = _held(tx, turn, lock=False)
+    facts = turn, _around(tx, turn, circle), tx.now, tx.policy
+    return rules.news(*facts) is not None, rules.should_make_way(*facts)
+
+
+def notices(tx: Tx, turn: Lease, insist: bool) -> list[Chat]:
+    circle, turn = _held(tx, turn)
+    told = to_tell(due(tx, turn), circle.focus, insist, tx.now, tx.policy)
+    chats.save(tx, *told, wake=False)
+    return told
+
+
+def summon(tx: Tx, chat: Chat) -> None:
+    """Turn the chat's circle to it from outside."""
+    assert chat.circle
+    tx.alone()  # It holds the chat and wants the circle, which is the wrong way round.
+    circles.update(tx, chat.circle, focus=chat.id)
+    chat.queue.summon(tx.now)
+    chats.save(tx, chat)

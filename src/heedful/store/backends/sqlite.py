@@ -1,0 +1,84 @@
+"""SQLite: one host, which a lock file makes sure of."""
+
+import asyncio
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+
+from heedful.errors import HeedfulError
+from heedful.store import migrations
+from heedful.store.database import Clock, Database, Recover
+
+
+class SQLite(Database):
+    def __init__(self, path: Path | None, clock: Clock) -> None:
+        """With no path the database is in memory."""
+        self.path = path and path.resolve()
+        self._lock = self.path and FileLock(f"{self.path}.lock", timeout=0, mode=0o600, thread_local=False)
+        engine = sa.create_engine(
+            "sqlite://",
+            creator=self._connect,
+            poolclass=sa.QueuePool if path else sa.StaticPool,
+            hide_parameters=True,  # They hold people's words, and errors end up in logs.
+        )
+        writer = ThreadPoolExecutor(1, "inbox")
+        super().__init__(engine, writer, ThreadPoolExecutor(2, "inbox-read") if path else writer, clock)
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path or ":memory:", timeout=5, isolation_level=None, check_same_thread=False)
+        # The system caches the file anyway, so each connection keeps only 256 kB of it.
+        connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA cache_size=-256")
+        connection.create_function("lower", 1, str.lower, deterministic=True)  # SQLite's own knows only ASCII.
+        return connection
+
+    def _begin(self, connection: sa.Connection, writing: bool) -> None:
+        # A reader that later writes fails at once if someone else has written; the busy timeout does not cover it.
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    async def open(self, recover: Recover | None) -> None:
+        try:
+            await asyncio.to_thread(self._prepare, recover is not None)
+            if not await self.read(migrations.is_current):
+                await self._migrate()
+        except Timeout:
+            raise HeedfulError(f"another heedful is already running on {self.path}") from None
+        except (OSError, sqlite3.Error, sa.exc.DatabaseError) as error:
+            raise HeedfulError(f"cannot open {self.path}: {getattr(error, 'orig', error)}") from None
+        if recover:
+            await self.write(recover, None)
+
+    async def _migrate(self) -> None:
+        """Only under the lock, which a running bot holds. One that is only now making the file is no older."""
+        with ExitStack() as stack:
+            old = await self.read(migrations.is_old)
+            if old and self._lock:
+                try:
+                    stack.enter_context(self._lock)
+                except Timeout:
+                    raise HeedfulError(migrations.OLDER_RUNS) from None
+            await self.write(migrations.upgrade)
+
+    def scrub(self) -> bool:
+        """SQLite overwrites what is deleted, but its log still holds the old pages."""
+        with self.engine.connect() as connection:
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
+
+    def _prepare(self, serving: bool) -> None:
+        if not (self.path and self._lock):
+            return
+        if not self.path.exists():
+            self.path.touch(0o600)
+        if serving:
+            self._lock.acquire()
+        with self.engine.connect() as connection:
+            migrations.refuse_unknown(connection)
+            connection.connection.execute("PRAGMA journal_mode=WAL")
+
+    def _close(self) -> None:
+        super()._close()
+        if self._lock:
+            self._lock.release()

@@ -1,0 +1,178 @@
+"""Chats. Every change to a queue passes through `save`, which keeps its stored slot true."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import fields
+from operator import attrgetter
+from typing import Any
+
+import sqlalchemy as sa
+
+from heedful.chat.messages import ChatKind
+from heedful.focus.chats import Chat
+from heedful.focus.next_turn import slot_of
+from heedful.focus.queue import Queue, day_of
+from heedful.store.database import Tx
+from heedful.store.schema import focus_chats
+
+_OWN = [each.name for each in fields(Chat)][:-1]
+_IDENTITY = ["platform", "platform_id", "parent", "person"]
+_CHANGING = [name for name in _OWN[1:] if name not in _IDENTITY]
+_QUEUE = [each.name for each in fields(Queue)]
+_own, _queue = attrgetter("id", *_CHANGING), attrgetter(*_QUEUE)
+_NAMES = ["chat_id", *_CHANGING, *_QUEUE, "rank", "due_at", "place"]
+
+c = focus_chats.c
+SELECT = sa.select(*(c[name] for name in _OWN + _QUEUE))
+"""Narrow this, and pass it to `find`."""
+_ONE = SELECT.where(c.id == sa.bindparam("id"))
+_LOCK_ONE = _ONE.with_for_update()
+_LOCK_MANY = SELECT.where(c.id.in_(sa.bindparam("ids", expanding=True))).order_by(c.id).with_for_update()
+_FAMILY = SELECT.where(c.parent == sa.bindparam("id")).order_by(c.id).with_for_update()
+_PARENTS = sa.select(c.parent).where(c.id.in_(sa.bindparam("ids", expanding=True)))
+_SAVE = sa.update(focus_chats).where(c.id == sa.bindparam("chat_id"))
+_TWO = SELECT.where(c.circle == sa.bindparam("name")).limit(2)
+_TWO_GROUPS = _TWO.where(c.id == c.parent)
+_TOLD = sa.select(c.parent).where(c.knocked_at.is_not(None), c.knock_told).correlate(None)
+_UNTOLD = SELECT.where(c.knocked_at.is_not(None), c.parent.not_in(_TOLD)).order_by(c.knocked_at)
+
+
+def find(tx: Tx, statement: sa.Executable, /, **values: Any) -> list[Chat]:
+    split = len(_OWN)
+    return [Chat(*row[:split], Queue(*row[split:])) for row in tx.run(statement, **values).all()]  # type: ignore[call-arg]
+
+
+def get(tx: Tx, chat_id: str, *, lock: bool = True) -> Chat | None:
+    """The chat, followed to its new id if it moved."""
+    for chat in find(tx, _LOCK_ONE if lock else _ONE, id=chat_id):
+        return get(tx, chat.moved_to, lock=lock) if chat.moved_to else chat
+    return None
+
+
+def lock(tx: Tx, ids: Iterable[str]) -> dict[str, Chat]:
+    return {chat.id: chat for chat in find(tx, _LOCK_MANY, ids=list(ids))}
+
+
+def family(tx: Tx, group: str) -> list[Chat]:
+    """A group and its topics, locked."""
+    return find(tx, _FAMILY, id=group)
+
+
+def parents(tx: Tx, ids: Collection[str]) -> set[str]:
+    return set(tx.run(_PARENTS, ids=list(ids)).scalars())
+
+
+def topics(tx: Tx, group: str) -> list[str]:
+    return list(tx.run(sa.select(c.id).where(c.parent == group, c.id != group)).scalars())
+
+
+def first_two(tx: Tx, circle: str, *, topics: bool) -> list[Chat]:
+    """Enough of a circle's chats to tell whether it has only one."""
+    return find(tx, _TWO if topics else _TWO_GROUPS, name=circle)
+
+
+def admitted_groups(tx: Tx) -> list[Chat]:
+    return find(tx, SELECT.where(c.circle.is_not(None), c.id == c.parent))
+
+
+def tuned(tx: Tx, or_within: Collection[str]) -> list[Chat]:
+    """The chats that have settings of their own, and these groups with their topics."""
+    return find(tx, SELECT.where(sa.or_(c.priority != 0, c.context_only, c.parent.in_(or_within))).with_for_update())
+
+
+def dms(tx: Tx, within: sa.ColumnElement[bool]) -> list[Chat]:
+    return find(tx, SELECT.where(within, c.kind == "dm").order_by(c.id).with_for_update())
+
+
+def owners_dms(tx: Tx) -> list[Chat]:
+    return find(tx, SELECT.where(c.owner_dm, c.circle.is_not(None)))
+
+
+def moves(tx: Tx) -> dict[str, str]:
+    return {row.id: row.moved_to for row in tx.run(sa.select(c.id, c.moved_to).where(c.moved_to.is_not(None)))}
+
+
+def pending(tx: Tx, within: sa.ColumnElement[bool]) -> int:
+    """How many messages wait in these chats."""
+    return int(tx.run(sa.select(sa.func.sum(c.owner + c.addressed + c.chatter)).where(within)).scalar() or 0)
+
+
+def create(tx: Tx, chat_id: str, kind: ChatKind, parent: str | None = None) -> Chat:
+    """A new chat is not admitted, unless it is a topic of a group that is. The caller saves it."""
+    chat = Chat.new(chat_id, kind, parent)
+    if chat.parent != chat.id and (group := get(tx, chat.parent)):
+        chat.join(group)
+    tx.run(sa.insert(focus_chats), id=chat.id, kind=kind, title="", **_identity(chat))
+    return chat
+
+
+def adopt(tx: Tx, chat: Chat, parent: str) -> None:
+    """Make a stored chat a topic. It keeps any settings of its own."""
+    chat.parent, own = Chat.new(chat.id, chat.kind, parent).parent, chat.queue
+    if chat.parent != chat.id and (group := get(tx, chat.parent)):
+        chat.join(group)
+        chat.queue.priority = own.priority or chat.queue.priority
+        chat.queue.context_only |= own.context_only
+    save_identity(tx, chat)
+
+
+def save_identity(tx: Tx, chat: Chat) -> None:
+    tx.run(_SAVE, chat_id=chat.id, **_identity(chat))
+
+
+def _identity(chat: Chat) -> dict[str, object]:
+    return {name: getattr(chat, name) for name in _IDENTITY}
+
+
+def planned(tx: Tx, chat: Chat) -> tuple[int, float, float] | tuple[None, None, None]:
+    """Its rank, due_at and place."""
+    slot = slot_of(chat, tx.policy)
+    return (int(slot.rank), slot.due_at, slot.place) if slot else (None, None, None)
+
+
+def save(tx: Tx, *chats: Chat, wake: bool = True) -> None:
+    rows = [dict(zip(_NAMES, _own(chat) + _queue(chat.queue) + planned(tx, chat), strict=True)) for chat in chats]
+    if rows:
+        tx.connection.execute(_SAVE, rows)
+        if wake:
+            tx.changed.add("slots")
+
+
+def stored_slots(tx: Tx) -> dict[str, tuple[Any, ...]]:
+    """For each chat that holds anything, or a time that has not come."""
+    ahead = sa.or_(c.served_at > tx.now, c.spent_day > day_of(tx.now))
+    live = sa.or_(c.owner + c.addressed + c.chatter > 0, c.muted_until.is_not(None), ahead)
+    return {row.id: tuple(row[1:]) for row in tx.run(sa.select(*c["id", "rank", "due_at", "place"]).where(live))}
+
+
+def copy_spending_to_topics(tx: Tx) -> None:
+    group = focus_chats.alias().c
+    stale = sa.or_(c.spent_day != group.spent_day, c.spent_tokens != group.spent_tokens)
+    update = sa.update(focus_chats).where(c.parent == group.id, c.id != c.parent, stale)
+    tx.run(update.values(spent_day=group.spent_day, spent_tokens=group.spent_tokens))
+
+
+def untold_knocks(tx: Tx) -> list[Chat]:
+    return find(tx, _UNTOLD)
+
+
+def was_told(tx: Tx, chat: str) -> bool:
+    return bool(tx.run(sa.select(c.knock_told).where(c.id == chat)).scalar())
+
+
+def set_told(tx: Tx, chat: str, told: bool) -> None:
+    """Whether the owners have been asked about this chat and its topics."""
+    tx.run(sa.update(focus_chats).where(sa.or_(c.id == chat, c.parent == chat)).values(knock_told=told))
+
+
+def untell_dms(tx: Tx, platforms: Collection[str]) -> None:
+    told = sa.and_(c.kind == "dm", c.knock_told, c.platform.in_(platforms))
+    tx.run(sa.update(focus_chats).where(told).values(knock_told=False))
+
+
+def strangers_beyond(tx: Tx, latest: int) -> list[str]:
+    strangers = sa.select(c.id).where(c.knocked_at.is_not(None), c.admitted_by.is_(None)).order_by(c.knocked_at.desc())
+    return list(tx.run(strangers.offset(latest)).scalars())
+
+
+def erase(tx: Tx, ids: Collection[str]) -> None:
+    tx.run(sa.delete(focus_chats).where(sa.or_(c.id.in_(ids), c.moved_to.in_(ids))))

@@ -1,0 +1,24 @@
+"""All that the tables hold of one chat. A new table with a `chat` column belongs in both lists."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from heedful.store import outbox
+from heedful.store.database import Tx
+from heedful.store.schema import aliases, messages, timers, turns
+
+
+def move(tx: Tx, old: str, new: str) -> None:
+    outbox.readdress(tx, old, new)
+    for table in messages, aliases, turns, timers:
+        tx.run(sa.update(table).where(table.c.chat == old).values(chat=new))
+
+
+def erase(tx: Tx, ids: Collection[str]) -> int:
+    """Gives the number of messages. A mute goes on."""
+    outbox.erase(tx, ids)
+    tx.run(sa.delete(timers).where(timers.c.chat.in_(ids), timers.c.kind != "unmute"))
+    for table in aliases, turns:
+        tx.run(sa.delete(table).where(table.c.chat.in_(ids)))
+    return tx.run(sa.delete(messages).where(messages.c.chat.in_(ids))).rowcount

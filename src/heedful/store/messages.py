@@ -1,0 +1,176 @@
+"""Messages, and their states."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from heedful.chat.messages import Attachment, ChatKind, Message, clean
+from heedful.focus.chats import Chat
+from heedful.focus.pages import Entry, State
+from heedful.focus.paging import Read
+from heedful.focus.queue import Rank
+from heedful.store.database import Tx
+from heedful.store.schema import fixed, messages
+
+
+class Details(msgspec.Struct, omit_defaults=True):
+    """The fields of a Message that no query looks at."""
+
+    name: str = ""
+    addressed: bool = False
+    kind: ChatKind = "group"
+    at: float | None = None
+    edited_at: float | None = None
+    reply_to: str | None = None
+    quote: str | None = None
+    forwarded_from: str | None = None
+    album: str | None = None
+    from_bot: bool = False
+    attachments: tuple[Attachment, ...] = ()
+
+
+_decode = msgspec.json.Decoder(Details).decode
+
+m = messages.c
+SELECT = sa.select(
+    *m["seq", "chat", "id", "sender", "text", "details", "arrived_at", "rank", "state"],
+    *m["notice", "outcome", "first_turn", "strikes"],
+)
+"""Narrow this, and pass it to `find`."""
+_INSERT = sa.insert(messages)
+_HERE = m.chat == sa.bindparam("chat_id")
+_THESE = sa.update(messages).where(m.seq.in_(sa.bindparam("seqs", expanding=True)))
+_KNOWN = sa.select(m.key).where(m.key.in_(sa.bindparam("keys", expanding=True)))
+_VERSIONS = SELECT.where(m.key == sa.bindparam("key")).order_by(m.seq)
+_PENDING = SELECT.where(
+    _HERE, m.state == fixed("pending"), m.rank == sa.bindparam("rank"), m.seq > sa.bindparam("after")
+).limit(sa.bindparam("count"))
+_NEWEST, _OLDEST = _PENDING.order_by(m.seq.desc()), _PENDING.order_by(m.seq)
+_LAST = sa.select(sa.func.max(m.seq)).where(_HERE)
+_SHOW = _THESE.values(
+    state="shown", turn=sa.bindparam("by"), first_turn=sa.func.coalesce(m.first_turn, sa.bindparam("by"))
+)
+_IS_SHOWN = sa.and_(m.state == fixed("shown"), m.turn == sa.bindparam("by"))
+_SETTLE = sa.update(messages).where(_IS_SHOWN).values(state="settled").returning(m.chat, m.outcome)
+_HAND_BACK = (
+    sa.update(messages)
+    .where(_IS_SHOWN)
+    .values(state="pending", strikes=m.strikes + sa.bindparam("strike"), outcome=sa.func.nullif(m.outcome, "open"))
+    .returning(m.seq, m.chat, m.id, m.rank, m.arrived_at, m.strikes)
+)
+
+
+def key_of(message: Message) -> str:
+    return f"{message.chat}/{message.id}"
+
+
+def row_of(message: Message, chat: str, rank: Rank, state: State, now: float) -> dict[str, Any]:
+    details = Details(
+        clean(message.name),
+        message.addressed or message.kind == "dm",
+        message.kind,
+        message.at,
+        message.edited_at,
+        message.reply_to,
+        message.quote and clean(message.quote),
+        message.forwarded_from and clean(message.forwarded_from),
+        message.album,
+        message.from_bot,
+        tuple(Attachment(clean(file.description), file.ref, file.media_type) for file in message.attachments),
+    )
+    return {
+        "chat": chat,
+        "key": key_of(message),
+        "id": message.id,
+        "sender": message.sender,
+        "text": clean(message.text),
+        "details": msgspec.json.encode(details).decode(),
+        "arrived_at": now,
+        "rank": int(rank),
+        "state": state,
+    }
+
+
+def find(tx: Tx, statement: sa.Executable, /, **values: Any) -> list[Entry]:
+    return [
+        Entry(seq, Message(chat, id_, sender, text, **msgspec.structs.asdict(_decode(details))), at, Rank(rank), *rest)
+        for seq, chat, id_, sender, text, details, at, rank, *rest in tx.run(statement, **values).all()
+    ]
+
+
+def add_notice(tx: Tx, chat: Chat, text: str) -> None:
+    """Tell the mind something about a chat. It is queued as an addressed message is, so it cannot be lost either."""
+    row = row_of(Message(chat.id, "", "", text), chat.id, Rank.ADDRESSED, "pending", tx.now)
+    tx.run(_INSERT, **row, notice=True)
+    chat.queue.put(Rank.ADDRESSED, tx.now)
+    tx.changed.add("messages")
+
+
+def add(tx: Tx, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        tx.connection.execute(_INSERT, rows)
+        tx.changed.add("messages")
+
+
+def update(tx: Tx, seqs: list[int], **values: object) -> None:
+    if seqs:
+        tx.run(_THESE, seqs=seqs, **values)
+
+
+def versions(tx: Tx, keys: list[str]) -> dict[str, list[Message]]:
+    """What is stored under these keys, oldest first."""
+    known = set(tx.run(_KNOWN, keys=keys).scalars())
+    return {key: [entry.message for entry in find(tx, _VERSIONS, key=key)] for key in known}
+
+
+def pending(tx: Tx, chat: str, read: Read, count: int) -> list[Entry]:
+    order = _OLDEST if read.oldest_first else _NEWEST
+    return find(tx, order, chat_id=chat, rank=int(read.rank), after=read.after_seq, count=count)
+
+
+def pending_ranks(tx: Tx, chat: str) -> list[tuple[Rank, float]]:
+    """The rank and arrival of each."""
+    found = sa.select(m.rank, m.arrived_at).where(m.chat == chat, m.state == fixed("pending"))
+    return [(Rank(rank), at) for rank, at in tx.run(found)]
+
+
+def last_seq(tx: Tx, chat: str) -> int:
+    return tx.run(_LAST, chat_id=chat).scalar() or 0
+
+
+def show(tx: Tx, turn: int, taken: Sequence[Entry]) -> None:
+    tx.run(_SHOW, seqs=[entry.seq for entry in taken], by=turn)
+
+
+def has_shown(tx: Tx, turn: int) -> bool:
+    return bool(tx.run(sa.select(m.seq).where(_IS_SHOWN).limit(1), by=turn).first())
+
+
+def settle(tx: Tx, turn: int) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    return tx.run(_SETTLE, by=turn).all()
+
+
+def hand_back(tx: Tx, turn: int, *, strike: bool) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    return tx.run(_HAND_BACK, by=turn, strike=int(strike)).all()
+
+
+def clear_chatter(tx: Tx, chat: str) -> int:
+    chatter = sa.update(messages).where(m.chat == chat, m.state == fixed("pending"), m.rank == int(Rank.CHATTER))
+    return tx.run(chatter.values(state="cleared")).rowcount
+
+
+def senders_since(tx: Tx, chat: str, seq: int) -> dict[str, int]:
+    """How many each has sent, owners aside."""
+    since = sa.select(m.sender, sa.func.count()).where(m.chat == chat, m.seq > seq, ~m.notice, m.rank > 0)
+    return {row[0]: row[1] for row in tx.run(since.group_by(m.sender))}
+
+
+def of_owners(tx: Tx, senders: Collection[str]) -> list[Entry]:
+    """Those that rank as an owner's, and those from these senders. It reads every message."""
+    return find(tx, SELECT.where(sa.or_(m.rank == int(Rank.OWNER), m.sender.in_(senders)), ~m.notice))
+
+
+def erase(tx: Tx, ids: Collection[str]) -> int:
+    return tx.run(sa.delete(messages).where(m.chat.in_(ids))).rowcount

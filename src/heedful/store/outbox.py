@@ -1,0 +1,187 @@
+"""Replies are saved first, and sent from here, in order within each chat."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+import sqlalchemy as sa
+
+from heedful.chat.messages import Button, File, Message, Reply, clean
+from heedful.focus.chats import Chat
+from heedful.focus.pages import Said
+from heedful.store import bot_state, chats
+from heedful.store.database import Tx
+from heedful.store.schema import fixed, focus_chats, outbox, outbox_files, outbox_parts, turns
+
+REPLIES_RECALLED = 50
+
+c, f, o, p = focus_chats.c, outbox_files.c, outbox.c, outbox_parts.c
+_QUEUED = o.state == fixed("queued")
+_INSERT = sa.insert(outbox).returning(o.id)
+_CHATS = sa.select(o.chat).where(_QUEUED).distinct()
+_FILES = sa.select(f.name, f.data, f.media_type).where(f.reply == sa.bindparam("number")).order_by(f.position)
+_WITH_CHAT = sa.select(outbox, c.owner_dm).outerjoin(focus_chats, c.id == o.chat)
+_FIRST = _WITH_CHAT.where(_QUEUED, o.chat == sa.bindparam("chat")).order_by(o.id).limit(1)
+_UPDATE = sa.update(outbox).where(o.id == sa.bindparam("reply_id"))
+_SENT = _UPDATE.where(o.state != "sent")
+_ADVANCE = _UPDATE.where(o.state == "queued", o.parts_sent <= sa.bindparam("parts"))
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    id: int
+    reply: Reply
+    parts_sent: int
+    from_mind: bool
+    urgent: bool
+    """It is for an owner's DM."""
+
+
+def put(tx: Tx, reply: Reply, turn: int | None = None) -> int:
+    """Gives the reply's number."""
+    number: int = tx.run(
+        _INSERT,
+        chat=reply.chat,
+        turn=turn,
+        text=clean(reply.text),
+        reply_to=reply.reply_to,
+        edits=reply.edits,
+        form=reply.form,
+        buttons=msgspec.json.encode(reply.buttons).decode(),
+        queued_at=tx.now,
+        state="queued",
+    ).scalar_one()
+    for position, file in enumerate(reply.files):
+        described = {"name": clean(file.name), "media_type": clean(file.media_type)}
+        tx.run(sa.insert(outbox_files), reply=number, position=position, data=file.data, **described)
+    tx.changed.add("outbox")
+    return number
+
+
+def say(tx: Tx, chat: str, text: str) -> None:
+    """Speak as heedful itself."""
+    put(tx, Reply(chat, text, form="plain"))
+
+
+def owners_dms(tx: Tx) -> list[str]:
+    """A person's id names their DM, and leads to it where the DM has an id of its own."""
+    return [dm.id if (dm := chats.get(tx, owner, lock=False)) else owner for owner in sorted(bot_state.owners(tx))]
+
+
+def tell_owners(tx: Tx, text: str) -> None:
+    for dm in owners_dms(tx):
+        say(tx, dm, text)
+
+
+def waiting_chats(tx: Tx) -> list[str]:
+    return list(tx.run(_CHATS).scalars())
+
+
+def first(tx: Tx, chat: str) -> Queued | None:
+    if row := tx.run(_FIRST, chat=chat).first():
+        buttons = msgspec.json.decode(row.buttons, type=tuple[Button, ...])
+        files = tuple(File(*each) for each in tx.run(_FILES, number=row.id))
+        reply = Reply(row.chat, row.text, row.reply_to, row.form, buttons, files, row.edits)
+        return Queued(row.id, reply, row.parts_sent, row.turn is not None, bool(row.owner_dm) or chat in tx.owners)
+    return None
+
+
+def record(
+    tx: Tx, reply_id: int, state: Literal["queued", "sent", "refused"], parts_sent: int, problem: str | None = None
+) -> None:
+    """A late record undoes nothing: neither a withdrawal, nor what another host has sent since."""
+    values: dict[str, object] = {"reply_id": reply_id, "state": state, "parts_sent": parts_sent}
+    values["problem"] = problem and clean(problem)
+    if state != "refused":
+        values["sent_at"] = tx.now
+    if state == "sent":
+        tx.run(_SENT, **values)
+    else:
+        tx.run(_ADVANCE, parts=parts_sent, **values)
+
+
+def name_part(tx: Tx, number: int, part: int, message_id: str) -> None:
+    """Keep the platform's id for a part. If a crash made it go twice, the later one counts."""
+    tx.run(sa.delete(outbox_parts).where(p.reply == number, p.part == part))
+    if tx.run(sa.select(o.id).where(o.id == number)).first():
+        tx.run(sa.insert(outbox_parts), reply=number, part=part, message_id=clean(message_id))
+
+
+def message_ids(tx: Tx, number: int) -> list[str]:
+    return list(tx.run(sa.select(p.message_id).where(p.reply == number).order_by(p.part)).scalars())
+
+
+def is_minds(tx: Tx, chat: str, message_id: str) -> bool:
+    """Whether a mind sent the message with this id."""
+    sender = sa.select(o.turn).where(o.id == p.reply, o.chat + "" == chat).scalar_subquery()
+    return bool(tx.run(sa.select(p.reply).where(p.message_id == clean(message_id), sender.is_not(None))).first())
+
+
+def _cut_short(circle: str, since_turn: int) -> sa.Select[str, str, float, int]:
+    """Replies from the circle's turns that did not end well."""
+    t = turns.c
+    return (
+        sa.select(o.chat, o.text, o.queued_at, o.id)
+        .join(turns, t.id == o.turn)
+        .join(focus_chats, c.id == o.chat)
+        .where(c.circle == circle, t.circle == circle, t.ending != "settled", o.state != "refused")
+        .where(o.turn >= since_turn)
+    )
+
+
+def already_sent(tx: Tx, circle: str, since_turn: int, chat: str) -> tuple[Said, ...]:
+    """If there are too many, those to this chat matter most, and then the latest."""
+    kept = tx.run(_cut_short(circle, since_turn).order_by(o.chat != chat, o.id.desc()).limit(REPLIES_RECALLED))
+    return tuple(Said(*row[:3]) for row in sorted(kept, key=lambda row: row.id))
+
+
+def repeats(tx: Tx, circle: str, since_turn: int, reply: Reply) -> bool:
+    same = tx.run(_cut_short(circle, since_turn).where(o.chat == reply.chat, o.text == clean(reply.text))).all()
+    files = [(clean(file.name), file.data) for file in reply.files]
+    return any([(each.name, each.data) for each in tx.run(_FILES, number=row.id)] == files for row in same)
+
+
+def has_answered(tx: Tx, chat: str, message: Message) -> bool:
+    """An id can be 0, and ids can start again, so heedful's answer must also be younger than the message."""
+    answers = sa.select(o.id).where(o.chat == chat, o.turn.is_(None), o.reply_to == message.id)
+    return message.id != "0" and bool(tx.run(answers.where(o.queued_at >= (message.at or 0))).first())
+
+
+def questions_since(tx: Tx, chat: str, since: float) -> int:
+    """How many replies with buttons the chat has been sent."""
+    latest = sa.select(o.buttons, o.queued_at).where(o.chat == chat).order_by(o.id.desc()).limit(1000)
+    return sum(buttons != "[]" and since < at <= tx.now for buttons, at in tx.run(latest))
+
+
+def sent_since(tx: Tx, chat: str, since: float) -> list[float]:
+    """When each part went to that chat's group and its topics, in order. A reply's parts all count at its latest."""
+    family = sa.select(c.id).where(c.parent == (chats.get(tx, chat, lock=False) or Chat.new(chat, "group")).parent)
+    sent = sa.select(o.sent_at, o.parts_sent).where(o.chat.in_(family), o.sent_at > since).order_by(o.sent_at)
+    return [at for at, parts in tx.run(sent) for _ in range(parts)]
+
+
+def readdress(tx: Tx, old: str, new: str) -> None:
+    # The old message ids mean nothing there, or worse, mean other messages.
+    tx.run(sa.delete(outbox_parts).where(p.reply.in_(sa.select(o.id).where(o.chat == old))))
+    tx.run(sa.update(outbox).where(o.chat == old).values(chat=new, reply_to=None, edits=None))
+    tx.changed.add("outbox")
+
+
+def withdraw(tx: Tx, chat: str, problem: str) -> None:
+    tx.run(sa.update(outbox).where(_QUEUED, o.chat == chat).values(state="refused", problem=problem))
+
+
+def erase(tx: Tx, ids: Collection[str]) -> None:
+    _erase(tx, o.chat.in_(ids))
+
+
+def erase_notes(tx: Tx, holding: str) -> None:
+    """Of heedful's own words, those that hold this text."""
+    _erase(tx, sa.and_(o.turn.is_(None), o.text.contains(holding, autoescape=True)))
+
+
+def _erase(tx: Tx, which: sa.ColumnElement[bool]) -> None:
+    for table in outbox_parts, outbox_files:
+        tx.run(sa.delete(table).where(table.c.reply.in_(sa.select(o.id).where(which))))
+    tx.run(sa.delete(outbox).where(which))

@@ -1,0 +1,192 @@
+"""The tables, as the migrations leave them. Times are seconds since 1970."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+# SQLite numbers rows only in a column typed INTEGER, and without AUTOINCREMENT reuses the numbers of deleted ones.
+Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def _zero(kind: Any, *names: str) -> list[sa.Column[Any]]:
+    default = sa.false() if kind is sa.Boolean else sa.text("0")
+    return [sa.Column(name, kind, nullable=False, server_default=default) for name in names]
+
+
+def _partial(name: str, *columns: str, where: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+
+
+def fixed(word: str) -> sa.ColumnElement[str]:
+    """One of our own words, written into the SQL: a partial index is not used for a bound value."""
+    return sa.literal_column(f"'{word}'")
+
+
+focus_state = sa.Table(
+    "focus_state",
+    metadata,
+    sa.Column("circle", sa.Text, primary_key=True),
+    sa.Column("focus", sa.Text),
+    sa.Column("turn", sa.BigInteger),  # The running turn. Only it may write for the circle.
+    sa.Column("last_turn", sa.BigInteger),  # The turn that the mind's history ends with.
+    sa.Column("dms_muted_until", sa.Double),
+    sa.Column("yielding_since", sa.Double),
+    *_zero(sa.Double, "reset_at", "oriented_at"),
+)
+
+focus_chats = sa.Table(
+    "focus_chats",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("platform", sa.Text, nullable=False, server_default=""),
+    sa.Column("platform_id", sa.Text, nullable=False, server_default=""),
+    sa.Column("person", sa.Text),  # Whose DM it is. That person has a row too, whose moved_to leads here.
+    sa.Column("parent", sa.Text, nullable=False, index=True),  # A topic's group; otherwise the chat itself.
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("circle", sa.Text),  # Null unless admitted.
+    sa.Column("admitted_by", sa.Text),  # Null only if it never was.
+    sa.Column("moved_to", sa.Text),
+    sa.Column("knocked_at", sa.Double),
+    sa.Column("muted_at", sa.Double),
+    *_zero(sa.Boolean, "denied", "owner_dm", "knock_told"),
+    *_zero(sa.BigInteger, "shown_seq", "muted_seq"),
+    # The fields of focus.queue.Queue.
+    sa.Column("muted_until", sa.Double),
+    sa.Column("summoned_at", sa.Double),
+    sa.Column("partner", sa.Text, nullable=False, server_default=""),
+    *_zero(sa.Integer, "owner", "addressed", "chatter", "failures", "last_pending_count", "bot_streak", "priority"),
+    *_zero(sa.BigInteger, "spent_day", "spent_tokens"),
+    *_zero(sa.Double, "addressed_since", "addressed_last_at", "chatter_since", "served_at", "alert_until"),
+    *_zero(sa.Double, "not_before", "last_injected_at", "bot_last_at", "guest_clear_at"),
+    *_zero(sa.Boolean, "draining", "context_only", "guest"),
+    # Its focus.schedule.Slot, or nulls.
+    sa.Column("rank", sa.Integer),
+    sa.Column("due_at", sa.Double),
+    sa.Column("place", sa.Double),
+    sa.Index("chats_by_circle", "circle", "rank", "place"),
+    _partial("chats_in_order", "rank", "place", where="rank IS NOT NULL"),
+    _partial("chats_by_due", "rank", "due_at", where="rank IS NOT NULL"),
+    _partial("chats_muted", "muted_until", where="muted_until IS NOT NULL"),
+    _partial("chats_knocking", "knocked_at", where="knocked_at IS NOT NULL"),
+)
+
+messages = sa.Table(
+    "messages",
+    metadata,
+    sa.Column("seq", Serial, primary_key=True),
+    sa.Column("chat", sa.Text, nullable=False),
+    sa.Column("key", sa.Text, nullable=False, index=True),  # The chat's id at arrival, and the message's.
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("sender", sa.Text, nullable=False),  # On the chat's platform.
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("details", sa.Text, nullable=False),  # The rest of the Message, as JSON.
+    sa.Column("arrived_at", sa.Double, nullable=False),
+    sa.Column("rank", sa.Integer, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    *_zero(sa.Boolean, "notice"),
+    *_zero(sa.Integer, "strikes"),
+    sa.Column("first_turn", sa.BigInteger),
+    sa.Column("turn", sa.BigInteger),
+    sa.Column("outcome", sa.Text),
+    sa.Index("messages_by_chat", "chat", "seq"),
+    _partial("messages_pending", "chat", "rank", "seq", where="state = 'pending'"),
+    _partial("messages_shown", "turn", where="state = 'shown'"),
+    _partial("messages_open", "chat", "seq", where="outcome = 'open'"),
+    sqlite_autoincrement=True,
+)
+
+turns = sa.Table(
+    "turns",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("circle", sa.Text, nullable=False),
+    sa.Column("chat", sa.Text, nullable=False),  # The one that it was started for.
+    sa.Column("host", sa.BigInteger, nullable=False),
+    sa.Column("started_at", sa.Double, nullable=False),
+    sa.Column("waited_s", sa.Double, nullable=False),
+    sa.Column("ended_at", sa.Double),
+    sa.Column("ending", sa.Text),  # "settled", or why not.
+    *_zero(sa.BigInteger, "model_calls", "tokens"),
+    _partial("turns_running", "host", where="ended_at IS NULL"),
+    sqlite_autoincrement=True,
+)
+
+outbox = sa.Table(
+    "outbox",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("chat", sa.Text, nullable=False),
+    sa.Column("turn", sa.BigInteger, index=True),  # Null for heedful's own words, which no mind ever sees.
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("reply_to", sa.Text),
+    sa.Column("edits", sa.Text),
+    sa.Column("form", sa.Text, nullable=False),
+    sa.Column("buttons", sa.Text, nullable=False),
+    sa.Column("queued_at", sa.Double, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),  # queued, sent or refused
+    sa.Column("problem", sa.Text),
+    sa.Column("sent_at", sa.Double),  # Of its latest part.
+    *_zero(sa.Integer, "parts_sent"),
+    sa.Index("outbox_by_chat", "chat", "id"),
+    _partial("outbox_queued", "chat", "id", where="state = 'queued'"),
+    sqlite_autoincrement=True,
+)
+
+outbox_parts = sa.Table(
+    "outbox_parts",
+    metadata,
+    sa.Column("reply", sa.BigInteger, primary_key=True),
+    sa.Column("part", sa.Integer, primary_key=True),
+    sa.Column("message_id", sa.Text, nullable=False, index=True),  # What the platform called it.
+)
+
+outbox_files = sa.Table(
+    "outbox_files",
+    metadata,
+    sa.Column("reply", sa.BigInteger, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("media_type", sa.Text, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+timers = sa.Table(
+    "timers",
+    metadata,
+    sa.Column("chat", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),  # Tells a chat's timers of one kind apart.
+    sa.Column("due_at", sa.Double, nullable=False, index=True),
+)
+
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("circle", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("chat", sa.Text, nullable=False, index=True),
+)
+
+memories = sa.Table(
+    "memories",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("circle", sa.Text, nullable=False),
+    sa.Column("entry", sa.Text, nullable=False),
+    sa.Index("memories_by_circle", "circle", "id"),
+    sqlite_autoincrement=True,
+)
+
+# One row, for what is true of the whole bot.
+bot_state = sa.Table(
+    "bot_state",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("claimed_by", sa.Text),  # The owner who sent the one-time code.
+    sa.Column("owners", sa.Text),  # Those that the messages' ranks were last worked out for, as JSON.
+    *_zero(sa.Boolean, "paused"),
+    *_zero(sa.BigInteger, "spent_day", "spent_tokens"),
+)

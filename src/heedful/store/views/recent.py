@@ -1,0 +1,48 @@
+"""A chat's latest messages and replies. Reading them marks nothing."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from heedful.focus.pages import Entry, Said, fit
+from heedful.store import messages, schema
+from heedful.store.database import Tx
+from heedful.store.schema import outbox, outbox_parts
+
+CONTEXT_MESSAGES = 8
+CONTEXT_BYTES = 4_000
+
+m, o, p = schema.messages.c, outbox.c, outbox_parts.c
+_FIRST_ID = sa.select(p.message_id).where(p.reply == o.id, p.part == 0).scalar_subquery().label("message_id")
+READABLE = messages.SELECT.where(m.state != "aside")
+_RECENT = READABLE.where(m.chat == sa.bindparam("chat")).order_by(m.seq.desc()).limit(sa.bindparam("count"))
+SAID = sa.select(o.chat, o.text, o.queued_at, _FIRST_ID).where(
+    o.turn.is_not(None), o.state != "refused", o.form != "reaction"
+)
+_RECENT_SAID = SAID.where(o.chat == sa.bindparam("chat")).order_by(o.id.desc()).limit(sa.bindparam("count"))
+
+
+def _with_replies(tx: Tx, chat: str, found: list[Entry], size: int) -> list[Entry | Said]:
+    """The entries, and the bot's replies since the first of them, in order."""
+    if not found:
+        return []
+    said = []
+    for row in tx.run(_RECENT_SAID, chat=chat, count=len(found)):
+        size -= len(row.text.encode())
+        if size >= 0 and row.queued_at >= found[0].arrived_at:
+            said.append(Said(*row))
+    both: list[Entry | Said] = [*found, *reversed(said)]
+    return sorted(both, key=lambda item: item.at if isinstance(item, Said) else item.arrived_at)
+
+
+def peek(tx: Tx, chat: str, count: int) -> list[Entry | Said]:
+    count, size = min(count, tx.policy.page_messages), tx.policy.page_bytes
+    recent = fit(messages.find(tx, _RECENT, chat=chat, count=count), count, size * 3 // 4)
+    return _with_replies(tx, chat, recent, size // 4)
+
+
+def context(tx: Tx, chat: str, since: float, without: Collection[int]) -> list[Entry | Said]:
+    """What the mind last read in this chat."""
+    recent = messages.find(tx, _RECENT, chat=chat, count=2 * tx.policy.page_messages)
+    read = [e for e in recent if e.state == "settled" and e.arrived_at > since and e.seq not in without]
+    return _with_replies(tx, chat, fit(read, CONTEXT_MESSAGES, CONTEXT_BYTES), CONTEXT_BYTES)

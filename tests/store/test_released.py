@@ -1,0 +1,132 @@
+"""Databases that release 0.1.0 wrote open whole. `released/write.py` says what they hold."""
+
+import gzip
+import json
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from filelock import FileLock
+
+from heedful import HeedfulError, Inbox
+from heedful.bot.external.tokens import Tokens
+from heedful.home import private_folder
+from heedful.store.backends.presence import Presence
+from heedful.store.schema import metadata
+from tests.support import postgres
+from tests.support.inbox import Clock, ask, drain, rows, texts
+
+RELEASED = Path(__file__).parent / "released"
+KILLED_AT = """
+import asyncio, os, signal, sys, sqlalchemy as sa
+from heedful import Inbox
+
+@sa.event.listens_for(sa.Engine, "after_cursor_execute")
+def die(connection, cursor, statement, *_):
+    if sys.argv[2] in statement:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+asyncio.run(Inbox.open(sys.argv[1]).__aenter__())
+"""
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def old(kind, tmp_path):
+    if kind == "sqlite":
+        (tmp_path / "inbox.db").write_bytes(gzip.decompress((RELEASED / "inbox.db.gz").read_bytes()))
+        return tmp_path / "inbox.db"
+    url = postgres.shared().empty_database()
+    with psycopg.connect(url) as connection:
+        connection.execute(gzip.decompress((RELEASED / "inbox.sql.gz").read_bytes()))
+    return url
+
+
+def as_it_is(old):
+    url = f"sqlite:///{old}" if isinstance(old, Path) else old.replace("postgresql:", "postgresql+psycopg:")
+    tables = sa.MetaData()
+    with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+        tables.reflect(connection)
+        return {
+            name: {tuple(row) for row in connection.execute(table.select())} for name, table in tables.tables.items()
+        }
+
+
+async def test_everything_goes_on_where_it_stopped(old, kind):
+    (private_folder("agents") / "bot.key").write_bytes(bytes(range(32)))
+    token, clock = json.loads((RELEASED / "tokens.json").read_text())[kind], Clock()
+    clock.now += 60
+    async with Inbox.open(old, clock=clock) as inbox:
+        await inbox.follow({}, {}, ())
+        differences = inbox.database.read(
+            lambda tx: compare_metadata(MigrationContext.configure(tx.connection), metadata)
+        )
+        assert await differences == []
+        assert (await inbox.look(Tokens(demo=False).check, token)).circle == "team"
+        unsent = [await inbox.outbox.first(chat) for chat in sorted(await inbox.outbox.waiting_chats())]
+        assert [each.reply.text for each in unsent] == ["heedful's own", "unsent", "before the crash"]
+
+        async with await inbox.poll() as turn:
+            assert (texts(turn.pages), turn.pages[0].already_sent[0].text) == (["shown"], "before the crash")
+        async with await inbox.poll("team") as turn:
+            assert (texts(turn.pages), await turn.recall()) == (["pending in -100"], ["history one", "history two"])
+            assert (await turn.peek("ops"))[0].id == "-200"
+        await inbox.add(ask("discord:222"), ask("-666"), ask("discord:111", "still in"), ask("-100:8", "new topic"))
+        shown = await drain(inbox)
+        assert sorted(shown) == [["new topic"], ["pending in -300"], ["pending in lobby:3"], ["still in"]]
+
+        assert await drain(inbox, 3600) + await drain(inbox) == [
+            [
+                "held",
+                "The mute on this chat has ended. "
+                "While muted: 2 messages from 1 person; 1 addressed and still pending.",
+            ]
+        ]
+        assert await drain(inbox, 3600) + await drain(inbox) == [
+            ["The time has come for what you parked: message parked."]
+        ]
+        strangers = await rows(inbox, "SELECT chat FROM messages WHERE state = 'pending' ORDER BY seq")
+        assert strangers == [("-900",), ("discord:222",)]
+
+
+@pytest.mark.parametrize("statement", ["DROP COLUMN parked_until", "UPDATE alembic_version"])
+async def test_a_kill_in_mid_migration_changes_nothing(old, statement):
+    before = as_it_is(old)
+    assert subprocess.run([sys.executable, "-c", KILLED_AT, str(old), statement]).returncode == -9
+    assert as_it_is(old) == before
+    async with Inbox.open(old, serving=False) as inbox:
+        assert await rows(inbox, "SELECT kind FROM timers ORDER BY due_at") == [("unmute",), ("unpark",)]
+
+
+@contextmanager
+def held_as_a_bot_holds(old):
+    if isinstance(old, Path):
+        with FileLock(f"{old}.lock"):
+            yield
+        return
+    presence = Presence(lambda: psycopg.connect(old, autocommit=True), lambda _: None)
+    presence.locate()
+    presence.start()
+    try:
+        yield
+    finally:
+        presence.stop()
+
+
+@pytest.mark.parametrize("serving", [False, True])
+async def test_nothing_migrates_under_a_running_older_bot(old, serving):
+    before = as_it_is(old)
+    with held_as_a_bot_holds(old), pytest.raises(HeedfulError, match=r"heedful is (already )?running"):
+        async with Inbox.open(old, serving=serving):
+            pass
+    assert as_it_is(old) == before
