@@ -7,24 +7,20 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from heedful.bot.settings import Settings, load, plain
+from heedful.bot.settings import Settings, load
 from heedful.errors import HeedfulError
 from heedful.focus.policy import Policy
 from heedful.home import home
+from heedful.settings_table import plain
 
 if TYPE_CHECKING:
-    from heedful.inbox.database import Database
+    from heedful.inbox.inbox import Inbox
 
 T = TypeVar("T")
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, metavar="FILE", help="the settings (default: heedful.toml)")
-
-
-def take_topics(parser: argparse.ArgumentParser) -> None:
-    """Before Python 3.14, argparse takes -1001:7 for an option, and has no public way to say otherwise."""
-    parser._negative_number_matcher = re.compile(r"-\d")
 
 
 def chat_id(typed: str) -> str:
@@ -48,7 +44,7 @@ def locate(args: argparse.Namespace) -> tuple[str | Path, Settings]:
     return demo.database(), demo.settings_for(settings)
 
 
-def look_in(where: str | Path, visit: Callable[["Database"], Awaitable[T]], policy: Policy | None = None) -> T:
+def look_in(where: str | Path, visit: Callable[["Inbox"], Awaitable[T]], policy: Policy | None = None) -> T:
     """A visit that writes or words a queue needs the bot's own `policy`."""
     import asyncio
 
@@ -56,6 +52,6 @@ def look_in(where: str | Path, visit: Callable[["Database"], Awaitable[T]], poli
 
     async def main() -> T:
         async with Inbox.open(where, policy=policy, serving=False) as inbox:
-            return await visit(inbox.database)
+            return await visit(inbox)
 
     return asyncio.run(main())
