@@ -1,7 +1,6 @@
 """`heedful threads`: list what is open, show one thread, or say what became of it."""
 
 import argparse
-import gc
 import json
 import time
 from importlib import import_module
@@ -68,7 +67,6 @@ def run(args: argparse.Namespace) -> int | None:
 
 def _list(args: argparse.Namespace) -> int:
     judge_failed = args.judge and _judge(args)
-    gc.set_threshold(100_000)  # A listing makes many objects, and next to no cycles.
     problems: list[str] = []
     if args.everywhere:
         states, problems = transcripts.everywhere(everything=args.all)
