@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from heedful.chat.messages import Attachment
 from heedful.inbox import admission
 from heedful.minds import MindError
 from heedful.transports import SendRefused
@@ -159,3 +160,31 @@ async def test_steady_chatter_does_not_keep_a_suspected_ask_waiting(bot):
     for _ in range(90):
         await bot.say(chatter("a", sender="8"), wait_s=1)
     assert bot.sent_to("a") == ["hi"]
+
+
+@scene()
+async def test_a_mind_that_keeps_its_turn_alive_does_not_starve_its_circles_chatter(bot):
+    bot.script = lambda heard: [call("send_message", text="re"), call("sleep", seconds=20)]
+    await bot.say(ask("a"), *(chatter("b", "overheard") for _ in range(50)), wait_s=5)
+    for _ in range(30):
+        await bot.say(ask("a"), wait_s=5)
+    assert "overheard" in "".join(bot.heard)
+
+
+@scene()
+async def test_looking_back_shows_nothing_that_a_pause_holds(bot):
+    await bot.inbox.pause()
+    bot.plays([call("peek_chat", chat_id="a"), call("search_history", query="held")])
+    await bot.say(ask("a", "held back"), ask("a", "held by nothing", sender=OWNER))
+    assert "held by nothing" in bot.heard[1]
+    assert "held back" not in "".join(bot.heard)
+
+
+@scene()
+async def test_a_file_waits_for_its_platform_and_is_not_settled_unseen(bot):
+    bot.files["f"], bot.down = b"the quarter's figures", True
+    await bot.say(ask("a", attachments=(Attachment("a file", "f", "text/plain"),)))
+    assert bot.heard == []
+    bot.down = False
+    await bot.say(wait_s=300)
+    assert "figures" in bot.heard[0]

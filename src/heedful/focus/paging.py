@@ -14,6 +14,7 @@ from heedful.focus.chats import Chat, Circle
 from heedful.focus.pages import Entry, Page, size_of
 from heedful.focus.policy import Policy
 from heedful.focus.queue import Rank
+from heedful.focus.schedule import plan
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,8 @@ class Around:
     """The circle's chats within the turn's limit that are due or in their debounce, in the order of service."""
     written_since: bool
     """The focus has a message later than any that was shown."""
+    yielding_since: float | None
+    """Since when the circle's other chatter has been due, and passed over."""
     ask_in_circle: bool
     ask_in_free_circle: bool
 
@@ -86,31 +89,51 @@ def switch(circle: Circle, chat: Chat | None, policy: Policy) -> Show | None:
 def news(turn: Lease, around: Around, now: float, policy: Policy) -> Show | None:
     """What has come for the focus, or from an owner."""
     focus, owners = around.focus, [chat for chat in around.due if chat.queue.owner]
-    overstays = _held_long(turn, now, policy) and _ask_waits(turn, around)
+    overstays = held_long(turn, now, policy) and (_ask_waits(turn, around) or _out_of_patience(around, now, policy))
     if sees_all(focus.id if focus else None, policy):
-        return Show() if owners or (around.due and not overstays) else None
+        waiting = any(_can_show(chat, turn, now, policy) for chat in around.due)
+        return Show() if owners or (waiting and not overstays) else None
     if owners:
         return Show(owners[0], bypass=not focus or owners[0].id != focus.id)
     if focus is None or overstays:
         return None
-    queue, limit = focus.queue, limit_in(focus, turn, now, policy)
-    chatter = queue.chatter and not (queue.context_only or queue.bots_loop(policy)) and limit is Rank.CHATTER
-    waiting = chatter or (queue.addressed and limit >= Rank.ADDRESSED)
+    waiting = _can_show(focus, turn, now, policy)
     # The rest of a backlog is not news. It gets turns of its own, behind whoever asks meanwhile.
-    return Show(focus, newest=True) if waiting and (around.written_since or not queue.draining) else None
+    return Show(focus, newest=True) if waiting and (around.written_since or not focus.queue.draining) else None
+
+
+def _can_show(chat: Chat, turn: Lease, now: float, policy: Policy) -> bool:
+    queue, limit = chat.queue, limit_in(chat, turn, now, policy)
+    chatter = queue.chatter and not (queue.context_only or queue.bots_loop(policy)) and limit is Rank.CHATTER
+    return bool(chatter or (queue.addressed and limit >= Rank.ADDRESSED))
+
+
+def yielding_since(turn: Lease, circle: Circle, due: Sequence[Chat], now: float, policy: Policy) -> float | None:
+    """Chatter's timer also runs during a turn, or one long turn after another would keep it waiting."""
+    if sees_all(circle.focus, policy):
+        return None
+    slots = (plan(chat.queue, policy) for chat in due if chat.id != circle.focus)
+    times = [slot.due_at for slot in slots if slot and slot.rank is Rank.CHATTER and slot.due_at <= now]
+    return circle.yielding_since or max(min(times), turn.started_at) if times else None
+
+
+def _out_of_patience(around: Around, now: float, policy: Policy) -> bool:
+    return around.yielding_since is not None and now - around.yielding_since >= policy.patience_s
 
 
 def should_make_way(turn: Lease, around: Around, now: float, policy: Policy) -> bool:
-    """Whether a turn that only sleeps should end, for an ask that waits."""
+    """Whether a turn that only sleeps should end, for an ask that waits or for chatter that has waited too long."""
+    if _out_of_patience(around, now, policy):
+        return True
     if sees_all(around.focus.id if around.focus else None, policy):
-        return _held_long(turn, now, policy) and _ask_waits(turn, around)
+        return held_long(turn, now, policy) and _ask_waits(turn, around)
     if policy.model_steers:
         # The mind is told of its own circle's queue, and is left to heed it.
-        return _held_long(turn, now, policy) and _ask_waits(turn, around, in_circle=False)
+        return held_long(turn, now, policy) and _ask_waits(turn, around, in_circle=False)
     return _ask_waits(turn, around)
 
 
-def _held_long(turn: Lease, now: float, policy: Policy) -> bool:
+def held_long(turn: Lease, now: float, policy: Policy) -> bool:
     return now - turn.started_at >= policy.hold_s
 
 

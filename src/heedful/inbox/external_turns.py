@@ -17,7 +17,7 @@ from heedful.store.views.roster import Listed
 
 def start(tx: Tx, name: str) -> Started | None:
     """A turn with no pages, unless the circle has one running."""
-    circle = circles.get(tx, name)
+    circle = circles.get(tx, name := circles.spelling(tx, name))
     if circle.turn is not None:
         return None
     if not (chat := circle.focus or next((each.id for each in chats.first_two(tx, name, topics=True)), None)):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from heedful.focus import paging as rules
 from heedful.focus.budget import unless_paused
 from heedful.focus.chats import Chat, Circle
-from heedful.focus.pages import Entry, Page, fill
+from heedful.focus.pages import Entry, Page, Said, fill
 from heedful.focus.paging import Around, Lease, Room, Show
 from heedful.focus.queue import Rank
 from heedful.focus.steering import to_tell
@@ -71,11 +71,14 @@ def _held(tx: Tx, turn: Lease, *, lock: bool = True) -> tuple[Circle, Lease]:
     return circle, replace(turn, limit=unless_paused(turn.limit, paused))
 
 
-def _around(tx: Tx, turn: Lease, circle: Circle) -> Around:
+def _around(tx: Tx, turn: Lease, circle: Circle, *, asks_matter: bool = True) -> Around:
     focus = chats.get(tx, circle.focus, lock=False) if circle.focus else None
     written_since = bool(focus and messages.last_seq(tx, focus.id) > focus.shown_seq)
     in_view = "" if rules.sees_all(circle.focus, tx.policy) else circle.focus or ""
-    return Around(focus, due(tx, turn, lock=False), written_since, *shortlist.asks_wait(tx, turn.circle, in_view))
+    waiting = due(tx, turn, lock=False)
+    since = rules.yielding_since(turn, circle, waiting, tx.now, tx.policy)
+    asks_wait = shortlist.asks_wait(tx, turn.circle, in_view) if asks_matter else (False, False)
+    return Around(focus, waiting, written_since, since, *asks_wait)
 
 
 def switch(tx: Tx, turn: Lease, target: str | None) -> tuple[str | None, list[Page]]:
@@ -87,7 +90,10 @@ def switch(tx: Tx, turn: Lease, target: str | None) -> tuple[str | None, list[Pa
 
 def news(tx: Tx, turn: Lease) -> tuple[str | None, list[Page]]:
     circle, turn = _held(tx, turn)
-    what = rules.news(turn, _around(tx, turn, circle), tx.now, tx.policy)
+    around = _around(tx, turn, circle, asks_matter=rules.held_long(turn, tx.now, tx.policy))
+    if around.yielding_since and not circle.yielding_since:
+        circles.update(tx, turn.circle, yielding_since=around.yielding_since)
+    what = rules.news(turn, around, tx.now, tx.policy)
     if what and what.chat and tx.crowded:
         what = replace(what, chat=chats.get(tx, what.chat.id))
     return circle.focus, show(tx, turn, what)
@@ -105,6 +111,13 @@ def notices(tx: Tx, turn: Lease, insist: bool) -> list[Chat]:
     told = to_tell(due(tx, turn), circle.focus, insist, tx.now, tx.policy)
     chats.save(tx, *told, wake=False)
     return told
+
+
+def unless_held(tx: Tx, found: list[Entry | Said]) -> list[Entry | Said]:
+    """Under a pause, looking back must not show what the pause holds."""
+    if not bot_state.standing(tx)[0]:
+        return found
+    return [each for each in found if isinstance(each, Said) or each.state != "pending" or each.rank is Rank.OWNER]
 
 
 def summon(tx: Tx, chat: Chat) -> None:

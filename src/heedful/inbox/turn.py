@@ -67,14 +67,14 @@ class Turn:
     async def peek(self, chat: str, count: int = 20) -> tuple[Chat, list[Entry | Said]]:
         def query(tx: Tx) -> tuple[Chat, list[Entry | Said]]:
             found = lookup.resolve(tx, self.circle, chat, sight=True, lock=False)
-            return found, recent.peek(tx, found.id, count)
+            return found, paging.unless_held(tx, recent.peek(tx, found.id, count))
 
         return await self._read(query)
 
     async def search(self, query: str, chat: str | None = None) -> list[Entry | Said]:
         def find(tx: Tx) -> list[Entry | Said]:
             within = None if chat is None else lookup.resolve(tx, self.circle, chat, lock=False).id
-            return search.search(tx, self.circle, query, within)
+            return paging.unless_held(tx, search.search(tx, self.circle, query, within))
 
         return await self._read(find)
 

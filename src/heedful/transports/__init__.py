@@ -133,6 +133,10 @@ def carrier(transports: Sequence[Transport], chat: str) -> Transport | None:
     return None if found and found.down else found
 
 
+def is_down(transports: Sequence[Transport], chat: str) -> bool:
+    return carrier(transports, chat) is None and any(transport.carries(chat) for transport in transports)
+
+
 def fitted(reply: Reply, transport: Transport) -> Reply:
     """An edit that it cannot make goes as a new message, and files that it cannot send are named."""
     if "edit" not in transport.can:

@@ -42,7 +42,7 @@ class Commands:
     def obey(self, command: Command) -> None:
         """One that is delivered again is obeyed again, so that those around it end as they did, but answered once."""
         try:
-            answer = getattr(self, command.name)(clean(command.argument).replace("−", "-").strip())
+            answer = getattr(self, command.name)(" ".join(clean(command.argument).replace("−", "-").split()))
         except HeedfulError as error:
             answer = str(error)
         if not self._do.has_answered(self._here, command.message):
@@ -62,10 +62,10 @@ class Commands:
         return f"The focus is on {chat.label}, with {chat.queue.pending} pending."
 
     def mute(self, words: str) -> str:
-        # An owner's DM cannot be muted, so there a lone number is a chat's id.
-        only_a_time = _DURATION.fullmatch(words) and not words.isdigit() and not self._is_chat(words)
+        # An owner's DM cannot be muted, so there a chat must be named.
+        only_a_time = re.fullmatch(r"[\d.]{1,4} ?[a-z]{0,7}", words.lower()) and not self._is_chat(words)
         if self._private and (only_a_time or not words):
-            raise HeedfulError(f"Name the chat: /mute CHAT {words or '30m'}")
+            raise HeedfulError(f"Name the chat: /mute CHAT {words if _DURATION.fullmatch(words) else '30m'}")
         target, _, length = (
             ("", "", words) if not self._private and _DURATION.fullmatch(words) else words.partition(" ")
         )

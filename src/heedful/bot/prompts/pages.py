@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Sequence
 
 from heedful.chat.messages import Attachment
-from heedful.errors import HeedfulError
+from heedful.errors import HeedfulError, Unavailable
 from heedful.focus.markup import render
 from heedful.focus.pages import Page
 from heedful.inbox.turn import Turn
 from heedful.minds import Image, Prompt
-from heedful.transports import Transport, carrier
+from heedful.transports import Transport, carrier, is_down
 
 DOCUMENT_CHARACTERS = 40_000
 """Shared by the documents of one page."""
@@ -20,6 +20,8 @@ async def deliver(turn: Turn, pages: Sequence[Page], transports: Sequence[Transp
     texts, images = [], list[Image]()
     for page in pages:
         files = [file for message in page.messages for file in message.attachments if file.ref]
+        if files and is_down(transports, page.chat):  # Or they would be settled unseen.
+            raise Unavailable("a message's files cannot be fetched until its platform is reached")
         contents = await asyncio.gather(*(_fetch(carrier(transports, page.chat), file) for file in files))
         room = DOCUMENT_CHARACTERS // max(1, sum(not _is_image(file) for file in files))
         told = {}
