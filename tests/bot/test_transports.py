@@ -52,6 +52,13 @@ def test_a_transport_that_is_down_or_broken_holds_up_no_other():
     assert refused.sent == []
 
 
+def test_privacy_mode_is_reported_though_the_transport_opens_late(caplog):
+    late = Wire("late", opening=[OSError()] * 3)
+    late.hears_chatter = False
+    clock.run(serve(late))
+    assert caplog.text.count("Privacy mode") == 1
+
+
 def test_the_bot_stops_when_no_transport_can_ever_work():
     with pytest.raises(HeedfulError, match="bad token"):
         clock.run(serve(Wire("refused", opening=[HeedfulError("bad token"), *[OSError()] * 3])))

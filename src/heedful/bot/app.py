@@ -1,6 +1,7 @@
 """The parts of the bot, put together."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ from heedful.bot import prompts
 from heedful.bot.brief import Stage
 from heedful.bot.door import Door
 from heedful.bot.engine import Engine
+from heedful.bot.owner.knocks import PRIVACY_MODE
 from heedful.bot.sender import Sender
 from heedful.bot.settings import EXTERNAL, Settings
 from heedful.errors import Unavailable
@@ -20,6 +22,8 @@ from heedful.minds import Mind
 from heedful.transports import Transport
 from heedful.transports.supervisor import Supervisor
 from heedful.waiting import insist, outwait, wait
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -66,7 +70,9 @@ class Bot:
     def _system(self) -> str:
         return prompts.system(self.settings.persona, self.name, self.settings.policy)
 
-    def _on_open(self) -> None:
+    def _on_open(self, transport: Transport) -> None:
+        if not transport.hears_chatter:
+            log.warning(PRIVACY_MODE)
         self.stage.system = self._system()
         self.inbox.wake("outbox")
 

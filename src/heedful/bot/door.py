@@ -37,8 +37,6 @@ class Door:
         await self._inbox.find_owners()
         if not self._inbox.owners:
             print(f"To become the bot's owner, send it this one-time code in a DM: {self._code}", flush=True)
-        if not self.rules.hears_chatter:
-            log.warning(knocks.PRIVACY_MODE)
         while True:
             knocked = self._inbox.watch("knocks")
             await insist(lambda: self._inbox.control(knocks.answer_knocks, self.rules))

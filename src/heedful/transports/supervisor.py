@@ -15,7 +15,7 @@ STEADY_S = 60
 
 
 class Supervisor:
-    def __init__(self, transports: Sequence[Transport], on_open: Callable[[], None]) -> None:
+    def __init__(self, transports: Sequence[Transport], on_open: Callable[[Transport], None]) -> None:
         self._transports, self._on_open = transports, on_open
         self._opening: list[asyncio.Task[HeedfulError | None]] = []
 
@@ -58,7 +58,7 @@ class Supervisor:
                 log.error("Going on without %s: %s", transport.title, error)
             return error
         transport.down = False
-        self._on_open()
+        self._on_open(transport)
         return None
 
 
