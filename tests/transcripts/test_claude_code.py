@@ -218,6 +218,10 @@ def test_a_log_that_stops_on_unmarked_words_stopped_mid_turn_if_it_marks_its_end
         (f"<system-instruction>Rename the branch.</system-instruction>\n\n{A}", A),
         (f"# Context from my IDE setup:\n\n## Active file: a.py\n\n## My request for Claude:\n{A}", A),
         (f"<acceptance_criteria>\n50 a page\n</acceptance_criteria>\n{A}", f"{A}\n\n50 a page"),
+        (f"<task_instructions>\n{A}\n</task_instructions>", A),
+        (f'<IDE_CONTEXT>a.py</IDE_CONTEXT>\n{A}\n<attached_file path="a.py"/>', A),
+        (f'<environmentDetails>x</environmentDetails>\n<pasted_content id="7b1c">\n{A}', A),
+        *((text, text) for text in ("Fix this\n<event-card>x</event-card>", "# Bug\nFix it\n## User query\nshoes")),
         *((text, text) for text in ("<my-button>Save</my-button> is too small", "<div>\nx\n</div>\nCentre this")),
         *((text, text) for text in ("Why is this blank:\n<app-root>\n</app-root>", "# Paging\n\n## Goal\nAdd it")),
     ],
@@ -292,3 +296,8 @@ def test_queue_rows_that_were_written_ahead_of_their_time_are_no_ask(log):
     log.time += 600
     log.queue("enqueue", B).queue("dequeue").time -= 600
     assert log.user(A).edit("a.py").reply().notes() == {A: "delivered"}
+
+
+def test_work_that_was_cut_off_has_the_agents_last_words_on_the_way(log):
+    log.user(A).reply("I will log in with password: hunter2secret first.").bash("ls").interrupt()
+    assert log.state().threads[0].reply == "I will log in with password: [masked] first."
