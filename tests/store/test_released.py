@@ -21,6 +21,7 @@ from heedful.store.backends.presence import Presence
 from heedful.store.schema import metadata
 from tests.support import postgres
 from tests.support.inbox import Clock, ask, drain, rows, texts
+from tests.support.running import HEEDFUL
 
 RELEASED = Path(__file__).parent / "released"
 KILLED_AT = """
@@ -52,10 +53,14 @@ def old(kind, tmp_path):
     return url
 
 
-def as_it_is(old):
+def engine(old):
     url = f"sqlite:///{old}" if isinstance(old, Path) else old.replace("postgresql:", "postgresql+psycopg:")
+    return sa.create_engine(url, poolclass=sa.NullPool)
+
+
+def as_it_is(old):
     tables = sa.MetaData()
-    with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+    with engine(old).connect() as connection:
         tables.reflect(connection)
         return {
             name: {tuple(row) for row in connection.execute(table.select())} for name, table in tables.tables.items()
@@ -104,7 +109,7 @@ async def test_a_kill_in_mid_migration_changes_nothing(old, statement):
     before = as_it_is(old)
     assert subprocess.run([sys.executable, "-c", KILLED_AT, str(old), statement]).returncode == -9
     assert as_it_is(old) == before
-    async with Inbox.open(old, serving=False) as inbox:
+    async with Inbox.open(old, clock=Clock()) as inbox:
         assert await rows(inbox, "SELECT kind FROM timers ORDER BY due_at") == [("unmute",), ("unpark",)]
 
 
@@ -130,3 +135,44 @@ async def test_nothing_migrates_under_a_running_older_bot(old, serving):
         async with Inbox.open(old, serving=serving):
             pass
     assert as_it_is(old) == before
+
+
+@pytest.mark.parametrize("command", [["status"], ["export"], ["forget", "lobby"]], ids=" ".join)
+def test_no_command_but_run_migrates(old, kind, home, command):
+    home.mkdir(exist_ok=True)
+    if kind == "sqlite":
+        old = old.rename(home / "inbox.db")
+    else:
+        (home / "heedful.toml").write_text(f'database = "{old}"')
+    before = as_it_is(old)
+    done = subprocess.run([HEEDFUL, *command], cwd=home, capture_output=True, text=True)
+    if kind == "sqlite" and command[0] != "forget":
+        assert (done.returncode, "-100" in done.stdout) == (0, True)
+    else:
+        assert (done.returncode != 0, "start the bot once" in done.stderr) == (True, True)
+    assert as_it_is(old) == before
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+async def test_copying_leaves_its_source_as_it_was(old):
+    before, url = as_it_is(old), postgres.shared().empty_database()
+    assert (await Inbox.copy(old, url))["messages"] == len(before["messages"])
+    with pytest.raises(HeedfulError, match="already holds"):
+        await Inbox.copy(old, url)
+    assert as_it_is(old) == before
+
+
+async def test_chats_that_a_shared_prefix_put_in_one_private_circle_can_be_parted(old):
+    with engine(old).begin() as connection:
+        for statement in (
+            "INSERT INTO focus_state (circle) VALUES ('private/discord')",
+            "INSERT INTO focus_chats (id, parent, kind, title, admitted_by)"
+            " VALUES ('discord:222', 'discord', 'group', '', 'owner'), ('irc:a', 'irc', 'group', '', NULL)",
+            "UPDATE focus_chats SET circle = 'private/discord' WHERE parent = 'discord'",
+        ):
+            connection.execute(sa.text(statement))
+    async with Inbox.open(old, clock=Clock()) as inbox:
+        for chat, circle in ("discord:222", "private/discord:222"), ("discord:111", "private/discord"):
+            await inbox.admit(chat)
+            assert (await inbox.chat(chat)).circle == circle
+        assert (await inbox.chat("irc:a")).parent == "irc:a"

@@ -122,8 +122,6 @@ class Settings(Table):
         if self.database is not None and not self.database.startswith(("postgresql://", "postgres://")):
             raise ValueError("database is a postgresql:// URL; leave it out for SQLite")
         seen = {chat: f"{name}.chats" for name, platform in self.platforms.items() for chat in platform.chats}
-        if len({circle.casefold() for circle in self.circles}) < len(self.circles):
-            raise ValueError("two circles have one name, in different letter case; rename one, or join them")
         for circle, members in self.circles.items():
             try:
                 check_name(circle)

@@ -11,9 +11,12 @@ the platform's transport knows what its own id means.
 import re
 from typing import NamedTuple
 
+from heedful.errors import HeedfulError
+
 TELEGRAM = "telegram"
 PREFIXED = frozenset({"discord", "slack", "matrix"})
 
+_PREFIXES = tuple(f"{platform}:" for platform in PREFIXED)
 _BARE_NUMBER = re.compile(r"-?[0-9]{1,19}(:[0-9]{1,19})?")
 
 
@@ -28,11 +31,25 @@ def address(written: str, parent: str | None = None) -> Address:
     """A `parent` that a transport gives outranks the one that the id's form suggests."""
     head, colon, rest = written.partition(":")
     if colon and head in PREFIXED:
+        if parent and is_prefixed(parent):
+            _check_platform(head, parent)
         return Address(head, rest, on(head, parent) if parent else written)
     platform = TELEGRAM if _BARE_NUMBER.fullmatch(written) else ""
+    if parent:
+        _check_platform(platform, parent)
     return Address(platform, written, parent) if parent else Address(platform, rest if colon else head, head)
+
+
+def _check_platform(platform: str, parent: str) -> None:
+    if address(parent).platform != platform:
+        raise HeedfulError(f"a thread's parent must be on its own platform, and {parent[:80]!r} is not")
+
+
+def is_prefixed(written: str) -> bool:
+    return written.startswith(_PREFIXES)
 
 
 def on(platform: str, given: str) -> str:
     """The written form of an id that came from this platform. No platform can speak for another's people."""
-    return given if platform not in PREFIXED or given.startswith(f"{platform}:") else f"{platform}:{given}"
+    written = given.startswith(f"{platform}:") if platform in PREFIXED else not is_prefixed(given)
+    return given if written else f"{platform}:{given}"

@@ -44,14 +44,17 @@ def locate(args: argparse.Namespace) -> tuple[str | Path, Settings]:
     return demo.database(), demo.settings_for(settings)
 
 
-def look_in(where: str | Path, visit: Callable[["Inbox"], Awaitable[T]], policy: Policy | None = None) -> T:
+def look_in(
+    where: str | Path, visit: Callable[["Inbox"], Awaitable[T]], policy: Policy | None = None, *, writes: bool = False
+) -> T:
     """A visit that writes or words a queue needs the bot's own `policy`."""
     import asyncio
 
     from heedful.inbox.inbox import Inbox  # `backup` does without.
 
     async def main() -> T:
-        async with Inbox.open(where, policy=policy, serving=False) as inbox:
+        opening = Inbox.open(where, policy=policy, serving=False) if writes else Inbox.for_reading(where, policy)
+        async with opening as inbox:
             return await visit(inbox)
 
     return asyncio.run(main())

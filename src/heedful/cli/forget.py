@@ -29,4 +29,4 @@ def run(args: argparse.Namespace) -> None:
         if not inbox.scrub():
             raise HeedfulError(f"something is reading {where}, so its log still holds the words; run this again")
 
-    look_in(where, erase, settings.policy)
+    look_in(where, erase, settings.policy, writes=True)

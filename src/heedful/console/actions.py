@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from heedful.bot import demo
 from heedful.bot.external import tokens
 from heedful.bot.owner import knocks
+from heedful.chat import ids
 from heedful.chat.messages import ChatKind
 from heedful.console.state import Console
 from heedful.errors import HeedfulError
@@ -46,6 +47,9 @@ class Say(OnChat):
             raise HeedfulError("this chat is shut out, so nothing said in it is kept")
         if self.who == "owner" and not owners:
             raise HeedfulError("the bot has no owner yet; send it the one-time code from the terminal")
+        owners = frozenset(owner for owner in owners if not ids.is_prefixed(owner))
+        if self.who == "owner" and not owners:
+            raise HeedfulError("an owner on Discord, Slack or Matrix is an owner only there; write as a guest")
         name = demo.OWNER_NAME if self.who == "owner" else self.name or "Guest"
         sender = min(owners) if self.who == "owner" else local.person(name)
         await console.bot.door.receive([local.typed(chat.id, chat.kind, sender, name, self.text)])

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from heedful.chat import ids
 from heedful.chat.messages import ChatKind
 from heedful.errors import HeedfulError
-from heedful.focus.chats import AdmittedBy, Chat
+from heedful.focus.chats import AdmittedBy, Chat, Standing
 
 PRIVATE = "private/"
 """A chat's own circle is named with this, and then its id."""
@@ -41,11 +42,41 @@ def stands_alone(topic: Chat, group: Chat | None) -> bool:
     return not topic.platform and not (group and (group.circle or group.denied))
 
 
-def circle_for(chat: Chat, wanted: str | None, by: AdmittedBy, owners: Collection[str]) -> str | None:
-    """Where admitting puts it, or None if that leaves it alone. Only an owner, or becoming one, undoes a denial."""
+def rejoins(topic: Chat, circle: str | None, *, denied: bool) -> bool:
+    """Whether a topic that stood apart follows its group there. One that was given another place keeps it."""
+    if denied or not circle or topic.denied:
+        return denied
+    return not topic.circle or (topic.admitted_by != "settings" and (not topic.platform or topic.circle == circle))
+
+
+def names_person(given: str, kind: ChatKind, stored: Chat | None) -> bool:
+    """A DM may be named by its person's id. A group that has the same id is another thing."""
+    another_dm = stored and stored.kind == "dm" and stored.person != given
+    return kind == "dm" and ids.is_prefixed(given) and not another_dm
+
+
+def standing_for(dm: Chat, own: Standing | None, persons: Standing | None, owners: Collection[str]) -> Standing | None:
+    """What a DM takes once its person is known. A decision about the DM itself holds, but for two things:
+    its person's denial outranks it, and an owner is never shut out."""
+    is_owner = dm.dm_with in owners
+    if persons and persons.denied:
+        return (own if own and not own.denied else None) if is_owner else persons
+    if own and not (own.denied and is_owner):
+        return own
+    return None if dm.circle or (dm.denied and not is_owner) else persons
+
+
+def circle_for(
+    chat: Chat, wanted: str | None, by: AdmittedBy, owners: Collection[str], neighbours: Iterable[Chat]
+) -> str | None:
+    """Where admitting puts it, or None if that leaves it alone. Only an owner, or becoming one, undoes a denial.
+
+    `neighbours` are groups of the circle that it is in.
+    """
     if by != "owner" and chat.dm_with not in owners and (chat.denied or (by == "open" and chat.circle)):
         return None
-    return wanted or (chat.circle if chat.circle and chat.circle.startswith(PRIVATE) else PRIVATE + chat.id)
+    own = chat.circle and chat.circle.startswith(PRIVATE) and all(other.id == chat.id for other in neighbours)
+    return wanted or (chat.circle if own else PRIVATE + chat.id)
 
 
 def is_placed(chat: Chat, circle: str | None, by: AdmittedBy | None, owners: Collection[str]) -> bool:

@@ -1,13 +1,22 @@
 """A chat and a circle, as the rules know them."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from heedful.chat import ids
 from heedful.chat.messages import ChatKind, Message
 from heedful.focus.queue import Queue
 
 AdmittedBy = Literal["settings", "owner", "open"]
+
+
+class Standing(NamedTuple):
+    """What was decided about a person. It holds for each of their DMs."""
+
+    admitted_by: AdmittedBy | None
+    circle: str | None = None
+    """With no name, each DM has its own."""
+    denied: bool = False
 
 
 @dataclass(slots=True)
@@ -19,6 +28,8 @@ class Chat:
     """A topic's group; otherwise the chat itself."""
     person: str | None = None
     """Whose DM it is, on a platform where the DM has an id of its own."""
+    apart_from: str | None = None
+    """The group that it may be a topic of, while it is admitted, denied or asked about by itself."""
 
     kind: ChatKind = "group"
     title: str = ""
@@ -46,7 +57,7 @@ class Chat:
     @property
     def dm_with(self) -> str:
         """The person whose DM it would be. Where a DM has no id of its own, it has theirs."""
-        return self.person or self.parent
+        return self.person or ("" if self.platform in ids.PREFIXED else self.parent)
 
     @property
     def trusted(self) -> bool:
@@ -61,6 +72,9 @@ class Chat:
         self.owner_dm, self.person, queue = group.owner_dm, group.person, group.queue
         self.queue = replace(self.queue, priority=queue.priority, context_only=queue.context_only, guest=queue.guest)
         self.queue.share_spending_of(queue)
+
+    def stand_apart(self) -> None:
+        self.parent, self.apart_from = self.id, self.parent
 
     def erase(self) -> None:
         """Whether it is admitted, denied or muted stays."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from heedful.chat.ids import PREFIXED
+from heedful.chat import ids
 from heedful.chat.messages import Message, clean
 from heedful.focus.chats import Chat
 from heedful.focus.pages import Entry
@@ -28,10 +28,18 @@ def has_all_its_topics(dm: Sequence[Chat]) -> bool:
     return not any(chat.trusted for chat in dm) and sum(chat.id != chat.parent for chat in dm) >= STRANGER_TOPICS
 
 
-def introduces(chat: Chat, message: Message) -> bool:
-    """Whether the message shows whose DM this is: the first person's to write there."""
-    unknown = chat.platform in PREFIXED and chat.person is None and chat.id == chat.parent
-    return unknown and message.kind == "dm" and not message.from_bot
+def introduces(chat: Chat | None, message: Message) -> bool:
+    """Whether the message shows whose DM this is: the first person's to write there, or in a thread of it."""
+    unknown = message.kind == "dm" and not (chat and chat.person)
+    return unknown and ids.is_prefixed(message.chat) and not message.from_bot
+
+
+def new_parent(chat: Chat | None, message: Message) -> str | None:
+    """The group that the message shows a stored chat to be a thread of, if that is news."""
+    if not (message.parent and chat and chat.parent == chat.id):
+        return None
+    parent = ids.address(chat.id, message.parent).parent
+    return None if parent in (chat.id, chat.apart_from) else parent
 
 
 def is_senders_dm(chat: Chat, message: Message) -> bool:

@@ -3,14 +3,15 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from heedful.chat.messages import ChatKind, clean
+from heedful.chat import ids
+from heedful.chat.messages import ChatKind, Message, clean
 from heedful.errors import HeedfulError
 from heedful.focus import admission as rules
 from heedful.focus.admission import PRIVATE, Listing, Tuning
-from heedful.focus.chats import AdmittedBy, Chat
+from heedful.focus.chats import AdmittedBy, Chat, Standing
 from heedful.focus.intake import KNOCKING_CHATS, rank_of
 from heedful.inbox import endings, mutes
-from heedful.store import aliases, bot_state, chats, circles, contents, messages, outbox, timers
+from heedful.store import aliases, bot_state, chats, circles, contents, messages, outbox, people, timers
 from heedful.store.database import Tx
 from heedful.store.timers import Timer
 
@@ -22,34 +23,62 @@ def whole(tx: Tx, chat_id: str) -> Chat:
         return chat
     group = chats.get(tx, chat.parent)
     if rules.stands_alone(chat, group):
-        return replace(chat, parent=chat.id)
+        chat.stand_apart()
+        return chat
     return group or Chat.new(chat.parent, "group", chat.parent)
 
 
 def _stored(tx: Tx, chat: Chat, kind: ChatKind) -> Chat:
     if not chats.get(tx, chat.id):
-        return chats.create(tx, chat.id, kind, chat.id)
+        chat = replace(chats.create(tx, chat.id, kind, chat.id), apart_from=chat.apart_from)
     chats.save_identity(tx, chat)
     return chat
 
 
+def _names_person(tx: Tx, given: str, kind: ChatKind) -> bool:
+    return ids.is_prefixed(given) and rules.names_person(given, kind, chats.get(tx, given))
+
+
 def admit(tx: Tx, chat_id: str, circle: str | None, kind: ChatKind = "group", by: AdmittedBy = "owner") -> str | None:
-    """Put a chat and its topics in a circle, or in one of their own. Gives the circle that it is in now."""
+    """Put a chat and its topics, or a person's DMs, in a circle or in their own. Gives the circle that it is in now."""
     if circle is not None:
         rules.check_name(circle)
+        # The settings may name two circles that differ only in case.
+        circle = circle if by == "settings" else circles.spelling(tx, circle)
+    if by != "open" and _names_person(tx, chat_id, kind):
+        _admit_person(tx, chat_id, circle, by)
+        placed = [_admit(tx, dm, circle, kind, by) for dm in chats.dms_of(tx, chat_id)]
+        return placed[0] if placed else circle or PRIVATE + chat_id
     chat = whole(tx, chat_id)
-    circle = rules.circle_for(chat, circle and circles.spelling(tx, circle), by, tx.owners)
+    if chat.denied and by == "owner" and (person := people.get(tx, chat.id)) and person.denied:
+        people.remove(tx, chat.id)  # `deny` could not tell which of the two the id meant.
+        for dm in chats.dms_of(tx, chat.id):
+            place(tx, dm, None, dm.admitted_by)
+    return _admit(tx, chat, circle, kind, by)
+
+
+def _admit(tx: Tx, chat: Chat, circle: str | None, kind: ChatKind, by: AdmittedBy) -> str | None:
+    neighbours = chats.first_two(tx, chat.circle, topics=False) if chat.circle and not circle else []
+    circle = rules.circle_for(chat, circle, by, tx.owners, neighbours)
     if circle and not rules.is_placed(chat, circle, by, tx.owners):
         tx.alone()
         place(tx, _stored(tx, chat, kind), circle, by)
     return circle or chat.circle
 
 
+def _admit_person(tx: Tx, person: str, circle: str | None, by: AdmittedBy) -> None:
+    tx.alone()
+    if by == "owner" or person in tx.owners or not ((was := people.get(tx, person)) and was.denied):
+        people.put(tx, person, Standing(by, circle))
+        if circle:
+            circles.ensure(tx, circle)
+
+
 def allow(tx: Tx, listed: Mapping[str, Listing], chat: Chat, circle: str | None, kind: ChatKind) -> str | None:
     """Admit at an owner's word. A chat that the settings list can only be let back in to where they put it."""
     listing = listed.get(chat.id)
     if not listing and chat.admitted_by == "settings":
-        listing = _by_current_id(tx, dict.fromkeys(tx.owners, Listing("dm")) | dict(listed)).get(chat.id)
+        listing = _by_current_id(tx, listed)[0].get(chat.id)
     if not listing:
         return admit(tx, chat.id, circle, kind)
     if (circle or "").casefold() != (listing.circle or "").casefold() and not (circle is None and chat.denied):
@@ -60,30 +89,45 @@ def allow(tx: Tx, listed: Mapping[str, Listing], chat: Chat, circle: str | None,
 
 
 def deny(tx: Tx, chat_id: str) -> None:
-    """Shut a chat out, whatever the settings say, and keep nothing more from it."""
+    """Shut a chat or a person out, whatever the settings say, and keep nothing more from them.
+
+    An id that is not known as either shuts out both.
+    """
+    tx.alone()
+    chat, dms = chats.get(tx, chat_id), chats.dms_of(tx, chat_id)
+    if ids.is_prefixed(chat_id) and (not chat or chat.person == chat_id or people.get(tx, chat_id)):
+        people.put(tx, chat_id, Standing(None, denied=True))
+        for dm in dms:
+            place(tx, dm, None, dm.admitted_by, denied=True)
     chat = _stored(tx, whole(tx, chat_id), "group")
     place(tx, chat, None, chat.admitted_by, denied=True)
 
 
 def place(tx: Tx, group: Chat, circle: str | None, by: AdmittedBy | None, *, denied: bool = False) -> None:
     tx.alone()
-    owner_dm, moving = group.dm_with in tx.owners, group.circle != circle
-    joins_overseer = bool(circle and moving and circles.oversees(tx, circle))
+    owner_dm = group.dm_with in tx.owners
+    joins_overseer = bool(circle and group.circle != circle and circles.oversees(tx, circle))
     stale = rules.minds_to_reset(group, circle, owner_dm=owner_dm, joins_overseer=joins_overseer)
+    joining = [topic for topic in chats.apart_from(tx, group.id) if rules.rejoins(topic, circle, denied=denied)]
+    for topic in joining:
+        stale += rules.minds_to_reset(topic, circle, owner_dm=owner_dm, joins_overseer=False)
     overseers = [name for name in stale if circles.oversees(tx, name)]
     for name in stale:
         endings.reset(tx, name)
     if circle:
         circles.ensure(tx, circle)
 
-    for chat in chats.family(tx, group.id):
+    for chat in [*chats.family(tx, group.id), *chats.lock(tx, [topic.id for topic in joining]).values()]:
+        was = chat.circle
+        if chat.parent != group.id:
+            chats.adopt(tx, chat, group.id)
         rules.place(chat, circle, by, denied=denied, owner_dm=owner_dm)
-        if circle and moving:
+        if circle and circle != was:
             mutes.inherit(tx, chat, circle)
         chats.save(tx, chat)
-        if group.circle and moving:
-            circles.refocus(tx, group.circle, chat.id, None)
-            aliases.remove_for(tx, group.circle, chat.id)
+        if was and was != circle:
+            circles.refocus(tx, was, chat.id, None)
+            aliases.remove_for(tx, was, chat.id)
             if circle is None:
                 outbox.withdraw(tx, chat.id, "the chat is no longer admitted")
     chats.set_told(tx, group.id, False)
@@ -103,7 +147,10 @@ def follow(
     """
     tx.alone()
     tx.owners = bot_state.owners(tx)
-    listed = _by_current_id(tx, dict.fromkeys(tx.owners, Listing("dm")) | dict(listed))
+    listed, persons = _by_current_id(tx, listed)
+    people.remove_listed(tx)
+    for person, listing in persons.items():
+        _admit_person(tx, person, listing.circle, "settings")
     admitted = {chat.id: chat for chat in chats.admitted_groups(tx)}
     for chat in (admitted[chat_id] for chat_id in sorted(admitted.keys() - listed.keys())):
         if chat.admitted_by == "settings" or (chat.admitted_by == "open" and chat.platform not in open_dms):
@@ -113,7 +160,7 @@ def follow(
     for chat_id, listing in listed.items():
         was = admitted.get(chat_id)
         if not (was and rules.is_placed(was, listing.circle or PRIVATE + chat_id, "settings", tx.owners)):
-            admit(tx, chat_id, listing.circle, listing.kind, "settings")
+            _admit(tx, whole(tx, chat_id), listing.circle, listing.kind, "settings")
     chats.untell_dms(tx, open_dms)  # Those that the owner was asked about before need no answer now.
 
     named = {chat_id: chats.get(tx, chat_id) or _save_new(tx, chat_id) for chat_id in tuned}
@@ -130,11 +177,20 @@ def _save_new(tx: Tx, chat_id: str) -> Chat:
     return chat
 
 
-def _by_current_id(tx: Tx, listed: Mapping[str, Listing]) -> dict[str, Listing]:
-    """The settings may know a chat by the id that it had before it moved, or a DM by its person's."""
+def _by_current_id(tx: Tx, listed: Mapping[str, Listing]) -> tuple[dict[str, Listing], dict[str, Listing]]:
+    """The chats and the people that the settings admit, owners included.
+
+    The settings may know a chat by the id that it had before it moved, or a DM by its person's.
+    """
+    persons: dict[str, Listing] = {}
+    named: dict[str, Listing] = {}
+    for given, listing in [*dict.fromkeys(tx.owners, Listing("dm")).items(), *listed.items()]:
+        is_owner = listing.kind == "dm" and given in tx.owners and ids.is_prefixed(given)
+        (persons if is_owner or _names_person(tx, given, listing.kind) else named)[given] = listing
+    dms = {dm.id: listing for person, listing in persons.items() for dm in chats.dms_of(tx, person)}
     moves = chats.moves(tx)
-    moved = {moves[old]: listed[old] for old in moves.keys() & listed.keys()}
-    return moved | {chat_id: listing for chat_id, listing in listed.items() if chat_id not in moves}
+    moved = {moves[old]: named[old] for old in moves.keys() & named.keys()}
+    return dms | moved | {chat_id: listing for chat_id, listing in named.items() if chat_id not in moves}, persons
 
 
 def follow_owners(tx: Tx) -> None:
@@ -184,16 +240,47 @@ def evict_knocks(tx: Tx) -> None:
         chats.erase(tx, oldest)
 
 
-def meet(tx: Tx, dm: Chat) -> None:
-    """A DM's person is now known. What was decided about their id applies to it, and their id leads to it."""
+def link(tx: Tx, chat_id: str, parent: str) -> None:
+    """A chat that was named before anything said that it is a thread turns out to be one."""
     tx.alone()
-    chats.save_identity(tx, dm)
-    if dm.circle and not rules.is_placed(dm, dm.circle, dm.admitted_by, tx.owners):
+    chat = chats.lock(tx, [chat_id])[chat_id]
+    if not (chat.admitted_by or chat.denied):
+        chats.adopt(tx, chat, parent)
+        chats.save(tx, chat)
+        return
+    chats.save_identity(tx, replace(chat, apart_from=parent))
+    if (group := chats.get(tx, parent)) and rules.rejoins(chat, group.circle, denied=group.denied):
+        place(tx, group, group.circle, group.admitted_by, denied=group.denied)
+
+
+def meet(tx: Tx, message: Message) -> None:
+    """The message shows whose DM it is in, so what was decided about that person now holds there."""
+    chat = chats.get(tx, message.chat) or Chat.new(message.chat, "dm", message.parent)
+    if (dm := chats.get(tx, chat.parent)) and dm.person:
+        return
+    tx.alone()
+    dm = dm or chats.create(tx, chat.parent, "dm")
+    dm.kind, dm.title = "dm", dm.title or clean(message.title)
+    if not (dm.circle or dm.denied):
+        dm.knocked_at = dm.knocked_at or tx.now
+    chats.save(tx, dm)
+    dm.person = person = dm.author(message)
+    for each in chats.family(tx, dm.id):
+        chats.save_identity(tx, replace(each, person=person))
+    if not chats.get(tx, person):
+        outbox.readdress(tx, person, dm.id)
+    tx.changed.add("knocks")
+
+    own, theirs = people.get(tx, dm.id), people.get(tx, person)
+    if own and dm.id != person:
+        people.remove(tx, dm.id)  # That id was the DM's own, and no person's.
+    standing = rules.standing_for(dm, own, theirs, tx.owners)
+    if standing and standing.admitted_by:
+        _admit(tx, dm, standing.circle, "dm", standing.admitted_by)
+    elif standing:
+        place(tx, dm, None, dm.admitted_by, denied=True)
+    elif dm.circle and not rules.is_placed(dm, dm.circle, dm.admitted_by, tx.owners):
         place(tx, dm, dm.circle, dm.admitted_by)
-    if (known := chats.get(tx, dm.dm_with)) is None:
-        chats.save(tx, replace(chats.create(tx, dm.dm_with, "dm"), moved_to=dm.id))
-    elif known.person is None:
-        move(tx, known.id, dm.id)
 
 
 def move(tx: Tx, old_id: str, new_id: str) -> None:
@@ -220,7 +307,7 @@ def move(tx: Tx, old_id: str, new_id: str) -> None:
         circles.refocus(tx, old.circle, old_id, new.id)
     person = new.person or (old.dm_with if old.owner_dm or old.person else None)
     moved = replace(old, id=new.id, platform=new.platform, platform_id=new.platform_id, parent=new.parent)
-    moved.title, moved.person = new.title or old.title, person
+    moved.title, moved.person, moved.apart_from = new.title or old.title, person, new.apart_from
     chats.save(tx, moved, Chat(old_id, kind=old.kind, moved_to=new.id))
     chats.save_identity(tx, moved)
     if chats.was_told(tx, old_id):

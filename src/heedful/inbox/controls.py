@@ -28,6 +28,7 @@ class Controls(Views):
         self.claim = partial(admission.claim, tx)
         self.move = partial(admission.move, tx)
         self.knock = partial(admission.knock, tx)
+        self.apart_from = partial(chats.apart_from, tx)
         self.untold_knocks = partial(chats.untold_knocks, tx)
         self.set_told = partial(chats.set_told, tx)
 

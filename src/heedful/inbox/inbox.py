@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
@@ -21,7 +21,9 @@ from heedful.inbox.turn import Turn
 from heedful.inbox.views import Views
 from heedful.store import bot_state, chats, copying, outbox, timers
 from heedful.store.backends.choose import database_at
+from heedful.store.backends.sqlite import SQLite
 from heedful.store.database import Clock, Database, Topic, Tx
+from heedful.store.migrations import Outdated
 from heedful.waiting import outwait, wait
 
 P = ParamSpec("P")
@@ -66,7 +68,7 @@ class Inbox:
         """Open a SQLite file, a `postgresql://` URL or, with None, a database in memory.
 
         What an earlier process showed and did not settle is pending again. Pass `serving=False` to look in on an
-        inbox that another process may be running.
+        inbox that another process may be running. That never migrates it.
         """
         store = database_at(database, clock)
         store.policy = policy or Policy()
@@ -79,6 +81,22 @@ class Inbox:
             yield cls(store)
         finally:
             await store.close()
+
+    @classmethod
+    @asynccontextmanager
+    async def for_reading(cls, database: str | Path, policy: Policy | None = None) -> AsyncIterator[Self]:
+        """Look in, only to read. A SQLite file in an older format is read through a temporary copy."""
+        async with AsyncExitStack() as stack:
+            try:
+                inbox = await stack.enter_async_context(cls.open(database, policy=policy, serving=False))
+            except Outdated:
+                if not isinstance(database, Path):
+                    raise
+                old = SQLite(database, time.time)
+                old.policy = policy or Policy()
+                stack.push_async_callback(old.close)
+                inbox = cls(await stack.enter_async_context(old.snapshot(lambda *_: None)))
+            yield inbox
 
     @staticmethod
     async def copy(path: Path, url: str) -> dict[str, int]:

@@ -6,7 +6,7 @@ from heedful.chat import ids
 from heedful.chat.messages import MESSAGE_CHARACTERS, Message, clean
 from heedful.errors import HeedfulError, need_text
 from heedful.focus.chats import Chat
-from heedful.focus.intake import STRANGER_ADDRESSED, has_all_its_topics, introduces, is_full, repeats
+from heedful.focus.intake import STRANGER_ADDRESSED, has_all_its_topics, introduces, is_full, new_parent, repeats
 from heedful.focus.queue import Rank
 from heedful.focus.schedule import plan
 from heedful.inbox import admission
@@ -28,22 +28,27 @@ def _check(message: Message) -> None:
         raise HeedfulError(f"add takes each Message as an argument of its own, not a {type(message).__name__}")
     for name in "chat", "id", "sender", "text", "name", "title":
         need_text(name, getattr(message, name))
+    if message.parent is not None:
+        ids.address(message.chat, need_text("parent", message.parent))
     if len(message.text) + len(message.quote or "") > MESSAGE_CHARACTERS:
         raise HeedfulError(f"a message may hold {MESSAGE_CHARACTERS:,} characters; {message.id!r} has more")
 
 
 def _add(tx: Tx, batch: Sequence[Message]) -> int:
     known = chats.lock(tx, {message.chat for message in batch})
+    if telling := [message for message in batch if _tells_more(known.get(message.chat), message)]:
+        firsts: dict[tuple[str, bool], Message] = {}
+        for message in telling:
+            if firsts.setdefault((message.chat, message.from_bot), message) is message:
+                _learn(tx, message)
+        known = chats.lock(tx, {message.chat for message in batch})
     slots = {chat.id: plan(chat.queue, tx.policy) for chat in known.values()}
-    rows, met = [], []
+    rows = []
     for message in _news(tx, batch):
         chat = _chat_of(tx, known, message.chat, message)
         if chat.denied:
             continue
         chat.kind, chat.title = message.kind, clean(message.title) or chat.title
-        if introduces(chat, message):
-            chat.person = chat.author(message)
-            met.append(chat)
         if chat.circle is None:
             chat.knocked_at = chat.knocked_at or tx.now
             tx.changed.add("knocks")
@@ -61,11 +66,22 @@ def _add(tx: Tx, batch: Sequence[Message]) -> int:
     # Most chatter changes no slot, and then the scheduler can sleep on.
     replanned = any(plan(chat.queue, tx.policy) != slots.get(chat.id) for chat in known.values())
     chats.save(tx, *known.values(), wake=replanned)
-    for dm in met:
-        admission.meet(tx, dm)
-    if any(chat.knocked_at == tx.now for chat in known.values()):
+    if telling or any(chat.knocked_at == tx.now for chat in known.values()):
         admission.evict_knocks(tx)
     return len(rows)
+
+
+def _tells_more(chat: Chat | None, message: Message) -> bool:
+    return introduces(chat, message) or new_parent(chat, message) is not None
+
+
+def _learn(tx: Tx, message: Message) -> None:
+    """Take in what a message says of its chat. That can admit or deny the chat, so it comes before saving."""
+    chat = chats.get(tx, message.chat)
+    if chat and (parent := new_parent(chat, message)):
+        admission.link(tx, chat.id, parent)
+    if introduces(chat, message):
+        admission.meet(tx, message)
 
 
 def _chat_of(tx: Tx, known: dict[str, Chat], chat_id: str, message: Message) -> Chat:
@@ -78,8 +94,6 @@ def _chat_of(tx: Tx, known: dict[str, Chat], chat_id: str, message: Message) -> 
         # If another host has made it since, this fails and the batch starts over: it may have saved these messages too.
         known[chat_id] = chats.create(tx, chat_id, message.kind, parent)
     chat = known[chat_id]
-    if parent and chat.parent == chat.id and not (chat.admitted_by or chat.denied):
-        chats.adopt(tx, chat, parent)  # The settings named it before anything said that it is a thread.
     if chat.moved_to and chat.moved_to not in known:
         known |= chats.lock(tx, [chat.moved_to])
     return _chat_of(tx, known, chat.moved_to, message) if chat.moved_to else chat
@@ -99,11 +113,9 @@ def _news(tx: Tx, batch: Sequence[Message]) -> list[Message]:
 def note(tx: Tx, message: Message) -> Chat:
     """The chat of a message that is not saved, as a command is not."""
     chat = chats.get(tx, message.chat, lock=False)
-    if chat is None or not chat.title or introduces(chat, message):
+    if chat is None or not chat.title or _tells_more(chat, message):
+        _learn(tx, message)
         chat = chats.get(tx, message.chat) or chats.create(tx, message.chat, message.kind, message.parent)
         chat.title = chat.title or clean(message.title)
         chats.save(tx, chat)
-        if introduces(chat, message):
-            chat.person = chat.author(message)
-            admission.meet(tx, chat)
     return chats.get(tx, chat.id, lock=False) or chat

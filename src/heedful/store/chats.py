@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from heedful.chat.messages import ChatKind
+from heedful.focus.admission import stands_alone
 from heedful.focus.chats import Chat
 from heedful.focus.next_turn import slot_of
 from heedful.focus.queue import Queue, day_of
@@ -15,7 +16,7 @@ from heedful.store.database import Tx
 from heedful.store.schema import focus_chats
 
 _OWN = [each.name for each in fields(Chat)][:-1]
-_IDENTITY = ["platform", "platform_id", "parent", "person"]
+_IDENTITY = ["platform", "platform_id", "parent", "person", "apart_from"]
 _CHANGING = [name for name in _OWN[1:] if name not in _IDENTITY]
 _QUEUE = [each.name for each in fields(Queue)]
 _own, _queue = attrgetter("id", *_CHANGING), attrgetter(*_QUEUE)
@@ -28,6 +29,10 @@ _ONE = SELECT.where(c.id == sa.bindparam("id"))
 _LOCK_ONE = _ONE.with_for_update()
 _LOCK_MANY = SELECT.where(c.id.in_(sa.bindparam("ids", expanding=True))).order_by(c.id).with_for_update()
 _FAMILY = SELECT.where(c.parent == sa.bindparam("id")).order_by(c.id).with_for_update()
+_APART = SELECT.where(c.apart_from == sa.bindparam("id"), c.moved_to.is_(None))
+_DMS_OF = SELECT.where(c.person == sa.bindparam("id"), c.id == c.parent, c.moved_to.is_(None)).order_by(
+    c.served_at.desc(), c.id
+)
 _PARENTS = sa.select(c.parent).where(c.id.in_(sa.bindparam("ids", expanding=True)))
 _SAVE = sa.update(focus_chats).where(c.id == sa.bindparam("chat_id"))
 _TWO = SELECT.where(c.circle == sa.bindparam("name")).limit(2)
@@ -62,7 +67,17 @@ def parents(tx: Tx, ids: Collection[str]) -> set[str]:
 
 
 def topics(tx: Tx, group: str) -> list[str]:
-    return list(tx.run(sa.select(c.id).where(c.parent == group, c.id != group)).scalars())
+    within = sa.or_(c.parent == group, c.apart_from == group)
+    return list(tx.run(sa.select(c.id).where(within, c.id != group)).scalars())
+
+
+def apart_from(tx: Tx, group: str) -> list[Chat]:
+    return find(tx, _APART, id=group)
+
+
+def dms_of(tx: Tx, person: str) -> list[Chat]:
+    """Those that have ids of their own, the most recently served first."""
+    return find(tx, _DMS_OF, id=person)
 
 
 def first_two(tx: Tx, circle: str, *, topics: bool) -> list[Chat]:
@@ -99,16 +114,20 @@ def pending(tx: Tx, within: sa.ColumnElement[bool]) -> int:
 def create(tx: Tx, chat_id: str, kind: ChatKind, parent: str | None = None) -> Chat:
     """A new chat is not admitted, unless it is a topic of a group that is. The caller saves it."""
     chat = Chat.new(chat_id, kind, parent)
-    if chat.parent != chat.id and (group := get(tx, chat.parent)):
-        chat.join(group)
+    if chat.parent != chat.id:
+        group = get(tx, chat.parent)
+        if not parent and stands_alone(chat, group):
+            chat.stand_apart()
+        elif group:
+            chat.join(group)
     tx.run(sa.insert(focus_chats), id=chat.id, kind=kind, title="", **_identity(chat))
     return chat
 
 
 def adopt(tx: Tx, chat: Chat, parent: str) -> None:
     """Make a stored chat a topic. It keeps any settings of its own."""
-    chat.parent, own = Chat.new(chat.id, chat.kind, parent).parent, chat.queue
-    if chat.parent != chat.id and (group := get(tx, chat.parent)):
+    chat.parent, chat.apart_from, own = parent, None, chat.queue
+    if group := get(tx, parent):
         chat.join(group)
         chat.queue.priority = own.priority or chat.queue.priority
         chat.queue.context_only |= own.context_only

@@ -30,8 +30,8 @@ async def copy(path: Path, url: str, recover: Recover) -> dict[str, int]:
         stack.push_async_callback(target.close)
         if not await _is_inbox(source):
             raise HeedfulError(f"{path} is not a heedful database")
-        # As the one that serves it, so that no bot can write to it meanwhile.
-        await source.open(recover)
+        stack.enter_context(source.held())
+        source = await stack.enter_async_context(source.snapshot(recover))
         await target.open(None)
         counts = await source.read(_counts)
         await target.write(_fill, target, source.engine, counts)
@@ -39,7 +39,7 @@ async def copy(path: Path, url: str, recover: Recover) -> dict[str, int]:
 
 
 async def _is_inbox(source: SQLite) -> bool:
-    """Opening any other SQLite file would add our tables to it."""
+    """Any other SQLite file would be taken for an empty inbox."""
     try:
         return bool(await source.read(lambda tx: migrations.refuse_unknown(tx.connection)))
     except sa.exc.DatabaseError:

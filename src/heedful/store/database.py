@@ -74,7 +74,7 @@ class Database(ABC):
 
     @abstractmethod
     async def open(self, recover: Recover | None) -> None:
-        """Migrate. With `recover`, also become a host, and run it for the hosts that die. None stands for all."""
+        """With `recover`, migrate, become a host, and run it for the hosts that die. None stands for all."""
 
     def scrub(self) -> bool:
         """Rid the files of what was deleted. False if a reader holds on to it."""

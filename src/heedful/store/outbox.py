@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 import sqlalchemy as sa
 
+from heedful.chat.ids import is_prefixed
 from heedful.chat.messages import Button, File, Message, Reply, clean
 from heedful.focus.chats import Chat
 from heedful.focus.pages import Said
@@ -65,8 +66,13 @@ def say(tx: Tx, chat: str, text: str) -> None:
 
 
 def owners_dms(tx: Tx) -> list[str]:
-    """A person's id names their DM, and leads to it where the DM has an id of its own."""
-    return [dm.id if (dm := chats.get(tx, owner, lock=False)) else owner for owner in sorted(bot_state.owners(tx))]
+    """One for each owner. Until a DM is known their id stands for it, unless that is some other chat's."""
+    found = []
+    for owner in sorted(bot_state.owners(tx)):
+        dm = next(iter(chats.dms_of(tx, owner)), None) or chats.get(tx, owner, lock=False)
+        if dm is None or dm.dm_with == owner or not is_prefixed(owner):
+            found.append(dm.id if dm else owner)
+    return found
 
 
 def tell_owners(tx: Tx, text: str) -> None:

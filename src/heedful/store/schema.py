@@ -42,7 +42,8 @@ focus_chats = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("platform", sa.Text, nullable=False, server_default=""),
     sa.Column("platform_id", sa.Text, nullable=False, server_default=""),
-    sa.Column("person", sa.Text),  # Whose DM it is. That person has a row too, whose moved_to leads here.
+    sa.Column("person", sa.Text),  # Whose DM it is.
+    sa.Column("apart_from", sa.Text),  # The group that it may come to be a topic of.
     sa.Column("parent", sa.Text, nullable=False, index=True),  # A topic's group; otherwise the chat itself.
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("title", sa.Text, nullable=False),
@@ -71,6 +72,19 @@ focus_chats = sa.Table(
     _partial("chats_by_due", "rank", "due_at", where="rank IS NOT NULL"),
     _partial("chats_muted", "muted_until", where="muted_until IS NOT NULL"),
     _partial("chats_knocking", "knocked_at", where="knocked_at IS NOT NULL"),
+    _partial("chats_by_person", "person", where="person IS NOT NULL"),
+    _partial("chats_apart", "apart_from", where="apart_from IS NOT NULL"),
+)
+
+people = sa.Table(
+    "people",
+    metadata,
+    sa.Column("platform", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    # The fields of focus.chats.Standing.
+    sa.Column("admitted_by", sa.Text),
+    sa.Column("circle", sa.Text),
+    *_zero(sa.Boolean, "denied"),
 )
 
 messages = sa.Table(

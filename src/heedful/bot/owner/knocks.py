@@ -15,6 +15,7 @@ QUESTIONS_AN_HOUR = 5
 CIRCLE_BUTTONS = 6
 NAME_CHARACTERS = 64
 SHARING = "One mind reads all of a circle's chats, so anything said in one of them can be repeated in the others."
+STALE = "That button no longer applies. Use /allow or /deny."
 PRIVACY_MODE = (
     "Privacy mode is on, so in groups the bot sees no chatter, only commands and replies. To change that, send "
     "/setprivacy to @BotFather and add the bot to the group again, or make it an admin."
@@ -70,6 +71,9 @@ def _short(circle: str) -> str:
 def press(do: Controls, rules: Rules, here: str, data: str) -> None:
     try:
         match data.split():
+            case ["admit", chat, *_] if do.apart_from(chat) and not do.chat(chat):
+                # A button from release 0.1.0 names only the id's prefix, and would admit all who share it.
+                answer = STALE
             case ["admit", chat]:
                 answer = allow(do, rules, chat, None)
             case ["admit", chat, short] if names := [n for n in do.named_circles() if _short(n) == short]:
@@ -77,7 +81,7 @@ def press(do: Controls, rules: Rules, here: str, data: str) -> None:
             case ["deny", chat]:
                 answer = deny(do, chat)
             case _:
-                answer = "That button no longer applies. Use /allow or /deny."
+                answer = STALE
     except HeedfulError as error:
         answer = str(error)
     do.say(here, answer)
@@ -99,7 +103,7 @@ def allow(do: Controls, rules: Rules, chat_id: str, circle: str | None) -> str:
 
 
 def deny(do: Controls, chat_id: str) -> str:
-    if (chat := do.whole(chat_id)).dm_with in do.owners():
+    if not do.owners().isdisjoint([chat_id, (chat := do.whole(chat_id)).dm_with]):
         raise HeedfulError("An owner always gets through. Remove them from the settings instead.")
     do.deny(chat_id)
     return f"{chat.label} is ignored, and nothing more from it is kept. /allow undoes that."

@@ -87,7 +87,7 @@ class PostgreSQL(Database):
             # A host joins only once the format is its own, so any that is found on an older format is older too.
             await asyncio.to_thread(self._presence.locate)
             if not await self.read(migrations.is_current):
-                await self.write(self._migrate)
+                await self.write(self._migrate, recover is not None)
             await asyncio.to_thread(self._presence.start)
         except psycopg.Error as error:
             raise _explain(error) from None
@@ -95,8 +95,10 @@ class PostgreSQL(Database):
             await self._bury(recover, await self.read(self._absent))
             self._burying = asyncio.create_task(self._keep_burying(recover))
 
-    def _migrate(self, tx: Tx) -> None:
+    def _migrate(self, tx: Tx, serving: bool) -> None:
         tx.alone()
+        if migrations.is_old(tx) and not serving:
+            raise migrations.Outdated
         if migrations.is_old(tx) and self.others(tx):
             raise HeedfulError(migrations.OLDER_RUNS)
         migrations.upgrade(tx)

@@ -2,8 +2,10 @@
 
 import asyncio
 import sqlite3
+import tempfile
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import asynccontextmanager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -43,7 +45,9 @@ class SQLite(Database):
         try:
             await asyncio.to_thread(self._prepare, recover is not None)
             if not await self.read(migrations.is_current):
-                await self._migrate()
+                if not recover and await self.read(migrations.is_old):
+                    raise migrations.Outdated
+                await self.write(migrations.upgrade)
         except Timeout:
             raise HeedfulError(f"another heedful is already running on {self.path}") from None
         except (OSError, sqlite3.Error, sa.exc.DatabaseError) as error:
@@ -51,16 +55,34 @@ class SQLite(Database):
         if recover:
             await self.write(recover, None)
 
-    async def _migrate(self) -> None:
-        """Only under the lock, which a running bot holds. One that is only now making the file is no older."""
-        with ExitStack() as stack:
-            old = await self.read(migrations.is_old)
-            if old and self._lock:
-                try:
-                    stack.enter_context(self._lock)
-                except Timeout:
-                    raise HeedfulError(migrations.OLDER_RUNS) from None
-            await self.write(migrations.upgrade)
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep any bot from starting on it."""
+        try:
+            with self._lock or nullcontext():
+                yield
+        except Timeout:
+            raise HeedfulError(f"another heedful is already running on {self.path}") from None
+
+    @asynccontextmanager
+    async def snapshot(self, recover: Recover) -> AsyncIterator["SQLite"]:
+        """A temporary copy, in today's format. This file stays as it is."""
+        with tempfile.TemporaryDirectory(prefix="heedful-") as folder:
+            copy = SQLite(Path(folder, "inbox.db"), self.clock)
+            copy.policy = self.policy
+            try:
+                await asyncio.to_thread(self._copy_to, copy)
+                await copy.open(recover)
+                yield copy
+            finally:
+                await copy.close()
+
+    def _copy_to(self, copy: "SQLite") -> None:
+        try:
+            with closing(self._connect()) as source, closing(copy._connect()) as target:
+                source.backup(target)
+        except sqlite3.Error as error:
+            raise HeedfulError(f"cannot make a temporary copy of {self.path}: {error}") from None
 
     def scrub(self) -> bool:
         """SQLite overwrites what is deleted, but its log still holds the old pages."""

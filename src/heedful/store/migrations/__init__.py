@@ -12,6 +12,16 @@ REVISIONS = ("0001", "0002")
 OLDER_RUNS = "an older heedful is running on this database, and its format must change; stop that one first"
 
 
+class Outdated(HeedfulError):
+    """Only a bot migrates. A visitor cannot be sure that no older one is running, since that one may be frozen."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "the database is in an older format; start the bot once with `heedful run` to bring it up to date, "
+            "and if an older heedful is running, stop that one first"
+        )
+
+
 def refuse_unknown(connection: sa.Connection) -> str | None:
     """The database's revision, if it has one and this heedful knows it."""
     if not sa.inspect(connection).has_table("alembic_version"):

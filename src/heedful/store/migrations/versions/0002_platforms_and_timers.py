@@ -1,4 +1,4 @@
-"""Ids in their parts, one table of timers, replies with files and ids, and no cursor.
+"""Ids in their parts, people, one table of timers, replies with files and ids, and no cursor.
 
 It runs in one transaction on either database, so a kill leaves the first format whole.
 """
@@ -16,10 +16,22 @@ def upgrade() -> None:
     op.add_column("focus_chats", sa.Column("platform", sa.Text(), server_default="", nullable=False))
     op.add_column("focus_chats", sa.Column("platform_id", sa.Text(), server_default="", nullable=False))
     op.add_column("focus_chats", sa.Column("person", sa.Text()))
+    op.add_column("focus_chats", sa.Column("apart_from", sa.Text()))
+    for name, column in ("chats_by_person", "person"), ("chats_apart", "apart_from"):
+        where = sa.text(f"{column} IS NOT NULL")
+        op.create_index(name, "focus_chats", [column], sqlite_where=where, postgresql_where=where)
     op.add_column("focus_chats", sa.Column("summoned_at", sa.Double()))
     op.add_column("focus_state", sa.Column("yielding_since", sa.Double()))
     op.add_column("bot_state", sa.Column("owners", sa.Text()))
     op.add_column("outbox", sa.Column("edits", sa.Text()))
+    op.create_table(
+        "people",
+        sa.Column("platform", sa.Text(), primary_key=True),
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("admitted_by", sa.Text()),
+        sa.Column("circle", sa.Text()),
+        sa.Column("denied", sa.Boolean(), server_default=sa.false(), nullable=False),
+    )
     op.create_table(
         "outbox_parts",
         sa.Column("reply", sa.BigInteger(), primary_key=True),
@@ -50,10 +62,20 @@ def upgrade() -> None:
     op.drop_column("messages", "parked_until")
     op.drop_column("focus_chats", "cursor_seq")
 
+    # A platform's name was admitted in place of its chats. Left in, it would count as sharing their circle.
+    op.execute(
+        "UPDATE focus_chats SET circle = NULL, admitted_by = NULL WHERE id IN ('discord', 'slack', 'matrix')"
+        " AND id IN (SELECT parent FROM focus_chats WHERE id != parent)"
+        " AND NOT EXISTS (SELECT 1 FROM messages WHERE chat = focus_chats.id)"
+    )
     connection = op.get_bind()
     if chats := [_parts(*row) for row in connection.execute(sa.text("SELECT id, parent FROM focus_chats"))]:
         update = "UPDATE focus_chats SET platform = :platform, platform_id = :own, parent = :parent WHERE id = :id"
         connection.execute(sa.text(update), chats)
+    op.execute(
+        "UPDATE focus_chats SET apart_from = parent, parent = id"
+        " WHERE platform = '' AND parent != id AND circle IS NULL AND NOT denied"
+    )
 
 
 def _parts(chat: str, parent: str) -> dict[str, str]:
