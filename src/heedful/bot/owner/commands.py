@@ -63,7 +63,7 @@ class Commands:
 
     def mute(self, words: str) -> str:
         # An owner's DM cannot be muted, so there a chat must be named.
-        only_a_time = re.fullmatch(r"[\d.]{1,4} ?[a-z]{0,7}", words.lower()) and not self._is_chat(words)
+        only_a_time = re.fullmatch(r"[\d.]{1,4} ?[a-z]{0,7}", words.lower()) and not self._is_chat(words.split()[0])
         if self._private and (only_a_time or not words):
             raise HeedfulError(f"Name the chat: /mute CHAT {words if _DURATION.fullmatch(words) else '30m'}")
         target, _, length = (
