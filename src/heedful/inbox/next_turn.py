@@ -61,7 +61,10 @@ def start(
 def _begin(tx: Tx, picked: Waiting, room: Rank, found: Shortlist) -> Started | None:
     if not (circle := circles.take(tx, picked.chat.circle or "")):
         return None
-    chatter = shortlist.in_line(tx, circle.circle, Rank.CHATTER, tx.now, 1, Rank.CHATTER) if found.has_chatter else []
+    # The best due chatter of all is the circle's best, if it is in the circle.
+    chatter = [found.chatter] if found.chatter else []
+    if chatter and chatter[0].circle != circle.circle:
+        chatter = shortlist.in_line(tx, circle.circle, Rank.CHATTER, tx.now, 1, Rank.CHATTER)
     picked = give_way(circle, picked, chatter, room, tx.now, tx.policy)
     affords = affordable(found.spent, tx.policy.daily_tokens)
     turn = Lease(0, circle.circle, tx.now, unless_paused(affords, found.paused))

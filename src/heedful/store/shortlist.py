@@ -18,16 +18,35 @@ from heedful.store.schema import bot_state, focus_chats, focus_state
 FEW_CIRCLES = 32
 
 c, s = focus_chats.c, focus_state.c
+_NOW = sa.bindparam("now", type_=sa.Double)
+
+
+def _due(rank: Rank, by: sa.ColumnElement[float]) -> sa.ColumnElement[bool]:
+    # "+ 0" steers SQLite off the index by time, to the one that gives the order or the circle.
+    return sa.and_(c.rank == int(rank), c.due_at + 0 <= by)
+
+
+def _worth_a_walk(rank: Rank, by: sa.ColumnElement[float]) -> sa.ColumnElement[bool]:
+    """With few circles, ask each free one first, or ten thousand chats of a busy one would be walked past."""
+    any_due = sa.exists().where(c.rank == int(rank), c.due_at <= by)
+    in_free_circle = sa.exists().where(s.turn.is_(None), sa.exists().where(c.circle == s.circle, _due(rank, by)))
+    many_circles = sa.select(s.circle).offset(FEW_CIRCLES).limit(1).scalar_subquery().is_not(None)
+    return sa.and_(any_due, sa.or_(many_circles, in_free_circle))
+
+
 _IN_LINE = (
     chats.SELECT.where(c.circle == sa.bindparam("circle"), c.due_at <= sa.bindparam("by"))
     .where(c.rank >= sa.bindparam("first"), c.rank <= sa.bindparam("last"))
     .order_by(c.rank, c.place)
     .limit(sa.bindparam("count"))
 )
-_ASKING = sa.and_(c.rank == int(Rank.ADDRESSED), c.due_at <= sa.bindparam("now"))
+_ASKING = sa.and_(c.rank == int(Rank.ADDRESSED), c.due_at <= _NOW)
 _ASKS_WAIT = sa.select(
     sa.exists().where(_ASKING, c.circle == sa.bindparam("circle"), c.id != sa.bindparam("but")),
-    sa.exists().where(_ASKING, s.circle == c.circle, s.turn.is_(None)),
+    sa.case(
+        (_worth_a_walk(Rank.ADDRESSED, _NOW), sa.exists().where(_ASKING, s.circle == c.circle, s.turn.is_(None))),
+        else_=sa.false(),
+    ),
 )
 
 
@@ -35,7 +54,7 @@ _ASKS_WAIT = sa.select(
 class Shortlist:
     chats: list[Chat]
     """From the free circles: the best ask, which may still be in its debounce, and the best due chatter."""
-    has_chatter: bool
+    chatter: Chat | None
     paused: bool
     spent: int
     changes_at: float
@@ -45,10 +64,10 @@ class Shortlist:
 def read(tx: Tx, circle: str | None = None, skipped: tuple[str, ...] = ()) -> Shortlist:
     survey, soon = _survey(circle is not None, bool(skipped)), tx.now + tx.policy.debounce_s
     row = tx.run(survey, now=tx.now, soon=soon, day=day_of(tx.now), circle=circle, skipped=skipped).one()
-    ids = filter(None, [row.owner or row.addressed or row.debouncing, row.chatter])
-    found = [chat for each in ids if (chat := chats.get(tx, each, lock=False))]
+    ids = row.owner or row.addressed or row.debouncing, row.chatter
+    ask, chatter = (chats.get(tx, each, lock=False) if each else None for each in ids)
     changes_at = min((at for at in row[-4:] if at is not None), default=float("inf"))
-    return Shortlist(found, row.chatter is not None, row.paused, row.spent, changes_at)
+    return Shortlist([chat for chat in (ask, chatter) if chat], chatter, row.paused, row.spent, changes_at)
 
 
 def in_line(tx: Tx, circle: str, last: Rank, by: float, count: int, first: Rank = Rank.OWNER) -> list[Chat]:
@@ -65,22 +84,16 @@ def asks_wait(tx: Tx, circle: str, but: str) -> tuple[bool, bool]:
 @cache
 def _survey(one_circle: bool, skipping: bool) -> sa.Select[*tuple[object, ...]]:
     """All that choosing needs, in one statement whose every part is an index probe."""
-    now = sa.bindparam("now", type_=sa.Double)
 
     def best(rank: Rank, by: sa.ColumnElement[float]) -> sa.ColumnElement[str]:
-        any_due = sa.exists().where(c.rank == int(rank), c.due_at <= by)
-        # "+ 0" steers SQLite off the index by time, to the one that gives the order or the circle.
-        due = sa.and_(c.rank == int(rank), c.due_at + 0 <= by)
-        first = sa.select(c.id).where(due, sa.select(s.turn.is_(None)).where(s.circle == c.circle).scalar_subquery())
+        first = sa.select(c.id).where(
+            _due(rank, by), sa.select(s.turn.is_(None)).where(s.circle == c.circle).scalar_subquery()
+        )
         if one_circle:
             first = first.where(c.circle == sa.bindparam("circle"))
         if skipping:
             first = first.where(c.circle.not_in(sa.bindparam("skipped", expanding=True)))
-        # With few circles, ask each free one first, or ten thousand chats of a busy one would be walked past.
-        in_free_circle = sa.exists().where(s.turn.is_(None), sa.exists().where(c.circle == s.circle, due))
-        many_circles = sa.select(s.circle).offset(FEW_CIRCLES).limit(1).scalar_subquery().is_not(None)
-        worth_a_walk = sa.and_(any_due, sa.or_(many_circles, in_free_circle))
-        return sa.case((worth_a_walk, first.order_by(c.place).limit(1).scalar_subquery()))
+        return sa.case((_worth_a_walk(rank, by), first.order_by(c.place).limit(1).scalar_subquery()))
 
     def soonest(column: sa.ColumnElement[float], *where: sa.ColumnElement[bool]) -> sa.ScalarSelect[float]:
         return sa.select(sa.func.min(column)).where(column.is_not(None), *where).scalar_subquery()
@@ -88,10 +101,10 @@ def _survey(one_circle: bool, skipping: bool) -> sa.Select[*tuple[object, ...]]:
     return sa.select(
         bot_state.c.paused,
         SPENT.label("spent"),
-        best(Rank.OWNER, now).label("owner"),
-        best(Rank.ADDRESSED, now).label("addressed"),
+        best(Rank.OWNER, _NOW).label("owner"),
+        best(Rank.ADDRESSED, _NOW).label("addressed"),
         best(Rank.ADDRESSED, sa.bindparam("soon", type_=sa.Double)).label("debouncing"),
-        best(Rank.CHATTER, now).label("chatter"),
+        best(Rank.CHATTER, _NOW).label("chatter"),
         timers.SOONEST.scalar_subquery(),
-        *(soonest(c.due_at, c.rank == int(rank), c.due_at > now) for rank in Rank),
+        *(soonest(c.due_at, c.rank == int(rank), c.due_at > _NOW) for rank in Rank),
     )
