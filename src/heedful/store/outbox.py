@@ -121,11 +121,12 @@ def is_minds(tx: Tx, chat: str, message_id: str) -> bool:
 def _cut_short(circle: str, since_turn: int) -> sa.Select[str, str, float, int]:
     """Replies from the circle's turns that did not end well."""
     t = turns.c
+    # The + "" keeps SQLite from starting at the circle, and walking all its chats.
     return (
         sa.select(o.chat, o.text, o.queued_at, o.id)
         .join(turns, t.id == o.turn)
         .join(focus_chats, c.id == o.chat)
-        .where(c.circle == circle, t.circle == circle, t.ending != "settled", o.state != "refused")
+        .where(c.circle + "" == circle, t.circle == circle, t.ending != "settled", o.state != "refused")
         .where(o.turn >= since_turn)
     )
 
