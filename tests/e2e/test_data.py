@@ -110,7 +110,8 @@ async def test_an_export_whose_connection_breaks_says_so_and_repeats_nothing(tmp
     with heedful("export", cwd=tmp_path) as export:
         lines = [export.stdout.readline()]  # The rest fills the pipe, and holds it there.
         idle = "datname = current_database() AND state = 'idle in transaction'"
-        assert postgres.rows(url, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {idle}")
+        cut = f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {idle}"
+        assert any(postgres.rows(url, cut) for _ in range(200))  # Until the pipe is full, it may be in a query.
         lines += export.stdout
         assert (export.wait(), "incomplete" in export.stderr.read()) == (1, True)
     assert len(lines) == len(set(lines))
