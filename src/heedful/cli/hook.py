@@ -1,7 +1,6 @@
 """`heedful hook AGENT`. Whatever happens, it ends soon and with status 0: an agent is waiting to start."""
 
 import argparse
-import gc
 import os
 import sys
 import threading
@@ -24,7 +23,6 @@ def run(args: argparse.Namespace) -> None:
         return
     if os.environ.get(hook.JUDGING):
         return
-    gc.disable()  # The process is too short-lived to gain from it.
     folder = ""
     deadline = threading.Timer(DEADLINE_S, lambda: _end(args.agent, folder, f"no answer after {DEADLINE_S} s"))
     deadline.daemon = True

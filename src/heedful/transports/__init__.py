@@ -129,12 +129,17 @@ class Transport(ABC):
 
 def carrier(transports: Sequence[Transport], chat: str) -> Transport | None:
     """None while the chat's own transport is down. No other may take its place."""
-    found = next((transport for transport in transports if transport.carries(chat)), None)
+    found = _own(transports, chat)
     return None if found and found.down else found
 
 
 def is_down(transports: Sequence[Transport], chat: str) -> bool:
-    return carrier(transports, chat) is None and any(transport.carries(chat) for transport in transports)
+    found = _own(transports, chat)
+    return bool(found and found.down)
+
+
+def _own(transports: Sequence[Transport], chat: str) -> Transport | None:
+    return next((transport for transport in transports if transport.carries(chat)), None)
 
 
 def fitted(reply: Reply, transport: Transport) -> Reply:
