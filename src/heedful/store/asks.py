@@ -22,7 +22,6 @@ CARRIED_BYTES = 12_000
 c, m = focus_chats.c, schema.messages.c
 _IS_OPEN = m.outcome == fixed("open")
 _HERE = m.chat == sa.bindparam("chat_id")
-_SET = sa.update(schema.messages).where(m.seq.in_(sa.bindparam("seqs", expanding=True)))
 _CLOSE = sa.update(schema.messages).where(_HERE, _IS_OPEN)
 _CLOSE_ONES = _CLOSE.where(m.sender == sa.bindparam("asker"))
 _OPEN = messages.SELECT.where(_HERE, _IS_OPEN).order_by(m.seq.desc()).limit(5 * CARRIED)
@@ -40,8 +39,7 @@ _KEY = sa.select(m.key).where(m.seq == sa.bindparam("seq"))
 
 
 def open_(tx: Tx, shown: Iterable[Entry]) -> None:
-    if seqs := [entry.seq for entry in shown if entry.asks and entry.outcome is None]:
-        tx.run(_SET, seqs=seqs, outcome="open")
+    messages.update(tx, [entry.seq for entry in shown if entry.asks and entry.outcome is None], outcome="open")
 
 
 def named(tx: Tx, chat: str, message_id: str) -> Entry:
@@ -83,4 +81,4 @@ def latest(tx: Tx, chat: str) -> list[Entry]:
 
 def reopen(tx: Tx, seqs: list[int]) -> list[str]:
     """Gives the messages' ids."""
-    return list(tx.run(_SET.values(outcome="open").returning(m.id), seqs=seqs).scalars())
+    return list(tx.run(messages.UPDATE.values(outcome="open").returning(m.id), seqs=seqs).scalars())

@@ -41,7 +41,7 @@ SELECT = sa.select(
 """Narrow this, and pass it to `find`."""
 _INSERT = sa.insert(messages)
 _HERE = m.chat == sa.bindparam("chat_id")
-_THESE = sa.update(messages).where(m.seq.in_(sa.bindparam("seqs", expanding=True)))
+UPDATE = sa.update(messages).where(m.seq.in_(sa.bindparam("seqs", expanding=True)))
 _KNOWN = sa.select(m.key).where(m.key.in_(sa.bindparam("keys", expanding=True)))
 _VERSIONS = SELECT.where(m.key == sa.bindparam("key")).order_by(m.seq)
 _PENDING = SELECT.where(
@@ -49,7 +49,7 @@ _PENDING = SELECT.where(
 ).limit(sa.bindparam("count"))
 _NEWEST, _OLDEST = _PENDING.order_by(m.seq.desc()), _PENDING.order_by(m.seq)
 _LAST = sa.select(sa.func.max(m.seq)).where(_HERE)
-_SHOW = _THESE.values(
+_SHOW = UPDATE.values(
     state="shown", turn=sa.bindparam("by"), first_turn=sa.func.coalesce(m.first_turn, sa.bindparam("by"))
 )
 _IS_SHOWN = sa.and_(m.state == fixed("shown"), m.turn == sa.bindparam("by"))
@@ -116,7 +116,7 @@ def add(tx: Tx, rows: list[dict[str, Any]]) -> None:
 
 def update(tx: Tx, seqs: list[int], **values: object) -> None:
     if seqs:
-        tx.run(_THESE, seqs=seqs, **values)
+        tx.run(UPDATE, seqs=seqs, **values)
 
 
 def versions(tx: Tx, keys: list[str]) -> dict[str, list[Message]]:
