@@ -44,9 +44,9 @@ class Mind:
         answer = self._answer(request)
         if isinstance(answer, Failure) or (isinstance(answer, Answer) and (answer.delay_s or answer.ending)):
             return answer  # That turn fails, and does not count as having shown anything.
-        pages = re.findall(r'<chat id="[^"]+"(.*?)</chat>', request.newest, re.DOTALL)
-        self.mixed.append(len(pages) > 1)
-        for page in pages:
+        pages = re.findall(r'<chat id="([^"]+)"(.*?)</chat>', request.newest, re.DOTALL)
+        self.mixed.append(len({chat for chat, _ in pages}) > 1)
+        for _, page in pages:
             new = re.sub("<open_asks>.*?</open_asks>", "", page, flags=re.DOTALL)
             self.shown.update(MARK.findall("".join(re.findall("<message .*?</message>", new, re.DOTALL))))
         return answer
