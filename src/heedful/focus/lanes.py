@@ -87,33 +87,47 @@ class Lanes:
         """Note that the call's answer has begun or, from a server that does not stream, has arrived."""
         call.heard, wait_s, earlier = True, now - call.began, self.calls[: self.calls.index(call)]
         for each in earlier:
-            each.overtaken += 0 if each.heard else 1 if call.began - each.began < TOGETHER_S else OVERTAKEN + 1
+            if not each.heard:
+                each.overtaken += 1 if call.began - each.began < TOGETHER_S else OVERTAKEN + 1
         # A busy host can make calls look queued. But those that the server has just served together prove its capacity.
         self.ended_at = [at for at in self.ended_at if now - at < 0.8 * self.usual_s]
         together = len(self.ended_at) + sum(each.heard for each in self.calls)
         self.capacity = self.capacity and max(self.capacity, together)
+        self._learn_usual_wait(call, wait_s)
+        if call.passed and call.overtaken <= OVERTAKEN and wait_s > QUEUED_FACTOR * self.usual_s + QUEUED_SLACK_S:
+            # Earlier calls that still run are being served beside it. Otherwise, go by how fast the queue moved.
+            self._queued(max(together, len(earlier) + 1, round((call.passed + 1) * self.usual_s / wait_s)), wait_s, now)
+        else:
+            self._not_queued(call, now)
+
+    def _learn_usual_wait(self, call: Call, wait_s: float) -> None:
         if call.tests and self.queued_s:
             if wait_s > 0.8 * self.queued_s:  # Fewer lanes made it no quicker, so the model itself has slowed.
-                self.capacity, self.usual_s, self.retry_s = None, wait_s, FIRST_RETRY_S / 2
+                self._open_all()
+                self.usual_s = wait_s
             self.queued_s = 0
         if not call.passed:
             self.usual_s = max(wait_s, 0.7 * self.usual_s + 0.3 * wait_s)
-        if call.passed and call.overtaken <= OVERTAKEN and wait_s > QUEUED_FACTOR * self.usual_s + QUEUED_SLACK_S:
-            # Earlier calls that still run are being served beside it. Otherwise, go by how fast the queue moved.
-            self.estimates.append(max(together, len(earlier) + 1, round((call.passed + 1) * self.usual_s / wait_s)))
-            self.unqueued = 0
-            if len(self.estimates) == QUEUED_IN_A_ROW:
-                self._narrow(max(self.estimates), now)
-                self.queued_s = wait_s
-                for each in self.calls:
-                    each.tests = False
-            return
+
+    def _queued(self, estimate: int, wait_s: float, now: float) -> None:
+        self.estimates.append(estimate)
+        self.unqueued = 0
+        if len(self.estimates) == QUEUED_IN_A_ROW:
+            self._narrow(max(self.estimates), now)
+            self.queued_s = wait_s
+            for each in self.calls:
+                each.tests = False
+
+    def _not_queued(self, call: Call, now: float) -> None:
         self.estimates.clear()
         self.unqueued += call.crowded
         if self.capacity and self.unqueued > self.capacity and now >= self.retry_at:
             self.capacity, self.unqueued = 2 * self.capacity, 0
             if self.capacity >= self.most:
-                self.capacity, self.retry_s = None, FIRST_RETRY_S / 2
+                self._open_all()
+
+    def _open_all(self) -> None:
+        self.capacity, self.retry_s = None, FIRST_RETRY_S / 2
 
     def ended(self, call: Call, now: float) -> list[Call]:
         """Note that a call has ended, and return the calls that may have been queued behind it."""
