@@ -36,3 +36,14 @@ async def wait(event: asyncio.Event, timeout_s: float) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout_s):
             await event.wait()
+
+
+async def seen_through(work: Awaitable[T], grace_s: float = 3) -> T:
+    """Await the work. If the caller is cancelled meanwhile, the work still gets `grace_s` to finish."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        with suppress(Exception):
+            await asyncio.wait_for(task, grace_s)
+        raise

@@ -10,6 +10,7 @@ from heedful.errors import Unavailable
 from heedful.inbox.inbox import Inbox
 from heedful.inbox.outgoing import Preview
 from heedful.transports import SendLater, Transport
+from heedful.waiting import seen_through
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +58,7 @@ class Previews:
             if not preview.message_id:
                 await transport.pace(chat)
                 # Stopping between the send and its record would leave the message behind.
-                preview = replace(preview, message_id=await asyncio.shield(self._post(preview, transport)))
+                preview = replace(preview, message_id=await seen_through(self._post(preview, transport)))
             await transport.pace(chat)
             if (latest := await self._outbox.preview(chat)) and latest.id == preview.id and latest.text:
                 await transport.send(Reply(chat, f"{latest.text} {PLACEHOLDER}", edits=preview.message_id), 0)

@@ -17,7 +17,7 @@ from heedful.focus.queue import back_off_s
 from heedful.inbox.inbox import Inbox
 from heedful.inbox.outgoing import Queued
 from heedful.transports import ChatClosed, ChatMoved, SendLater, SendRefused, Transport, carrier, fitted
-from heedful.waiting import outwait, wait
+from heedful.waiting import outwait, seen_through, wait
 
 log = logging.getLogger(__name__)
 
@@ -127,9 +127,9 @@ class Sender:
         if stale and await self._outbox.first(reply.chat) != queued:
             return
         await self._inbox.confirm_lead()
-        sending = asyncio.ensure_future(self._send_and_record(queued, transport))
         try:
-            await asyncio.shield(sending)
+            # Stopping between the send and its record would repeat the reply at the next start.
+            await seen_through(self._send_and_record(queued, transport))
         except ChatMoved as moved:
             await self._outbox.moved(moved.move.old, moved.move.new)
         except SendRefused as error:
@@ -138,11 +138,6 @@ class Sender:
                 return
             log.warning("a reply to %s was refused: %s", reply.chat, error)
             await self._outbox.refused(queued, str(error))
-        except asyncio.CancelledError:
-            # Stopping between the send and its record would repeat the reply at the next start.
-            with suppress(Exception):
-                await asyncio.wait_for(sending, 3)
-            raise
 
     async def _send_and_record(self, queued: Queued, transport: Transport) -> None:
         reply = worded(fitted(queued.reply, transport), transport)
