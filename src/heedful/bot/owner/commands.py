@@ -4,6 +4,7 @@ In an owner's DM a command may name any chat. In a group, where others read alon
 """
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
@@ -164,7 +165,7 @@ class Commands:
         return f"Posting it to {chat.label}.{closed}"
 
     def notes(self, words: str) -> str:
-        kept = self._notes(words)
+        kept = self._kept(self._do.notes, words)
         listed = [
             f"{note.id}. {note.name}: {note.text} ({'owner ' * note.by_owner}{note.said_by or 'me'}, in {note.chat})"
             for note in kept[-LISTED:]
@@ -174,41 +175,34 @@ class Commands:
         return "\n".join([*listed, "/forget_note NUMBER deletes one."]) if kept else "There are no notes."
 
     def forget_note(self, words: str) -> str:
-        if not (found := _chosen(self._notes(""), words)):
+        if not (found := _chosen(self._kept(self._do.notes), words)):
             raise HeedfulError("Give the number of a note. /notes lists them.")
         self._do.remove_notes([note.id for note in found])
         return f"Deleted: {', '.join(note.name for note in found)}."
 
-    def _notes(self, words: str) -> list[Note]:
-        """The notes that this command may list.
-
-        In an owner's DM, that is all but another owner's, and in a group, its circle's.
-        """
-        if words:
-            chat = self._chat(words)
-            ids = self._do.with_topics(chat.id)
-            return [note for note in self._do.notes(chat.circle) if note.chat in ids]
-        return self._readable(self._do.notes(self._reach))
-
     def schedules(self, words: str) -> str:
-        kept = self._schedules(words)
+        kept = self._kept(self._do.schedules, words)
         listed = [f"{report.schedule(each)}\n  {shortened(' '.join(each.text.split()), 80)}" for each in kept[:LISTED]]
         if len(kept) > LISTED:
             listed.append(f"These are the next of {len(kept):,}. Name a chat, or run `heedful export`.")
         return "\n".join([*listed, "/unschedule NUMBER ends one."]) if kept else "Nothing is scheduled."
 
     def unschedule(self, words: str) -> str:
-        if not (found := _chosen(self._schedules(""), words)):
+        if not (found := _chosen(self._kept(self._do.schedules), words)):
             raise HeedfulError("Give the number of a schedule. /schedules lists them.")
         self._do.remove_schedules(found)
         return f"Ended: {', '.join(each.name for each in found)}."
 
-    def _schedules(self, words: str) -> list[Schedule]:
-        if words:
-            chat = self._chat(words)
-            ids = self._do.with_topics(chat.id)
-            return [each for each in self._do.schedules(chat.circle) if each.chat in ids]
-        return self._readable(self._do.schedules(self._reach))
+    def _kept(self, of_circle: Callable[[str | None], list[Numbered]], words: str = "") -> list[Numbered]:
+        """The notes or schedules of the chat that `words` names, or else all that this command may list.
+
+        In an owner's DM, that is all but another owner's, and in a group, its circle's.
+        """
+        if not words:
+            return self._readable(of_circle(self._reach))
+        chat = self._chat(words)
+        with_topics = self._do.with_topics(chat.id)
+        return [each for each in of_circle(chat.circle) if each.chat in with_topics]
 
     @property
     def _reach(self) -> str | None:
