@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from heedful.minds import MindError, Prompt, Tool, ToolResult
+from heedful.minds import MindError, Prompt, ToolResult
 from heedful.minds.api.mind import ApiMind
 from tests.minds.circle import Circle, turn_as_the_engine_would
 from tests.support.model import Failure, call, in_order
@@ -83,15 +83,6 @@ async def test_openai_is_asked_not_to_keep_the_chat_and_other_servers_get_no_suc
     for mind in ApiMind("openai:gpt-6.1-terra"), ApiMind("m", model.openai_url):
         await Circle().turn(opened(mind), "hello")
     assert [request.body.get("store") for request in model.requests] == [False, None]
-
-
-async def test_a_call_that_a_reply_would_confirm_is_run_before_it(model, opened):
-    circle = Circle()
-    circle.tools = [*circle.tools, Tool("cancel", "Cancel.", {"type": "object"}, early=True)]
-    model.script = in_order([call("note"), call("cancel")])
-    brief = await circle.turn(opened(ApiMind("m", model.openai_url)), "hello")
-    assert [name for name, _ in brief.log[:2]] == ["cancel", "note"]
-    assert model.requests[1].results == ["note ran", "cancel ran"]
 
 
 @pytest.mark.parametrize("how", ["refuses", "ignores", "never ends"])

@@ -25,6 +25,20 @@ async def test_tools_run_in_order_and_each_model_call_is_counted(mind, model):
     assert second.results == ["sleep ran", "note ran", "note ran"]
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+async def test_a_call_that_a_reply_would_confirm_is_run_before_it_and_once(mind, model, as_text):
+    circle = Circle()
+    circle.tools = [*circle.tools, Tool("cancel", "Cancel.", {"type": "object"}, early=True)]
+    calls = [call("note", text="Cancelled."), call("cancel", name="tea"), call("cancel", name="tea")]
+    written = json.dumps([{"name": each.name, "arguments": each.arguments} for each in calls])
+    model.script = in_order(Answer(written) if as_text else calls)
+
+    brief = await circle.turn(mind, "hello")
+
+    assert [name for name, _ in brief.log[:4]] == ["cancel", "cancel", "note", "after_tools"]
+    assert re.findall(r"(note|cancel) ran", model.requests[1].text) == ["note", "cancel", "cancel"]
+
+
 async def test_done_ends_the_turn_without_another_call_and_each_turn_begins_anew(mind, model):
     circle, model.script = Circle(), lambda request: call("note", text="noted")
     for word in ("first", "second", "third"):

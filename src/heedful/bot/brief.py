@@ -141,8 +141,7 @@ class TurnBrief:
         try:
             if run:
                 return await self._runs.attached(name, arguments, run)
-            # A retry must not set a schedule again: its delay would restart, and a reminder could go out twice.
-            if name == "schedule" and (recorded := self._runs.recorded(name, arguments)):
+            if tools.runs_once(name) and (recorded := self._runs.recorded(name, arguments)):
                 self.quiet()
                 return recorded
             if self._broken_promise and name in ("send_message", "react"):

@@ -9,41 +9,20 @@ so that a message which makes the model hang holds up no other, but nothing is s
 """
 
 import asyncio
-from collections.abc import Mapping
-from typing import Any
 
 from heedful.bot import prompts
 from heedful.bot.brief import TurnBrief
-from heedful.minds import Mind, Piece, Prompt, Run, Step, ToolResult
+from heedful.minds import Mind
+from heedful.minds.question import Question
 
 
 async def works_without_messages(mind: Mind, failed: TurnBrief, timeout_s: float) -> bool:
+    probe = Question(failed.circle, failed.system, prompts.PROBE, failed.tools, failed.all_tools, failed.servers)
     try:
-        await asyncio.wait_for(mind.run(_Probe(failed)), timeout_s)
+        await asyncio.wait_for(mind.run(probe), timeout_s)
     except Exception:
         return False
+    finally:
+        for cost in probe.costs:
+            failed.held.cost.add(*cost)
     return True
-
-
-class _Probe:
-    """A turn that shows nothing and does nothing."""
-
-    def __init__(self, like: TurnBrief) -> None:
-        self.circle, self.system, self.servers = like.circle, like.system, like.servers
-        self.tools, self.all_tools = like.tools, like.all_tools
-        self.spent = like.spent
-
-    async def opening(self) -> Prompt:
-        return Prompt(prompts.PROBE)
-
-    async def call(self, name: str, arguments: Mapping[str, Any], run: Run | None = None) -> ToolResult:
-        return ToolResult(Prompt("Tools are off for this check."), failed=True)
-
-    async def after_tools(self, calls: int) -> Step:
-        return Step(done=True)
-
-    async def at_stop(self, prose: str) -> Prompt | None:
-        return None
-
-    def answering(self, piece: Piece | None = None) -> None:
-        pass

@@ -107,6 +107,6 @@ class Stopwatch(Watch):
         self.progress()
 
     def progress(self, extra_s: float = 0) -> None:
-        # A probe also reports what it spends, after this deadline is past.
+        # A call that has timed out still reports what it spent, after this deadline is past.
         with suppress(RuntimeError):
             self.deadline.reschedule(self._now() + self.allowed_s + extra_s)

@@ -43,7 +43,7 @@ class Tool:
     description: str
     schema: dict[str, Any]
     early: bool = False
-    """Where a mind can choose the order of one answer's calls, it runs this tool first."""
+    """It runs before the other calls in the same answer, wherever the model put it."""
 
 
 @dataclass(frozen=True, slots=True)

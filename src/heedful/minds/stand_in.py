@@ -5,16 +5,14 @@ addressed to it, says nothing to chatter, and turns to the first chat of any que
 """
 
 import asyncio
-from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 from heedful.minds import Brief
+from heedful.minds.prose import Call
 
 QUOTED_CHARACTERS = 60
 QUOTES = 3
-
-Call = tuple[str, dict[str, Any]]
 
 
 class StandIn:

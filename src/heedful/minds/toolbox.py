@@ -5,13 +5,14 @@ has its secrets on nobody's command line. It inherits only HOME, PATH and the li
 """
 
 import asyncio
+import itertools
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from heedful.minds import Brief, ToolResult
 from heedful.minds.connection import Connection
-from heedful.minds.prose import PREFIX, SEND
+from heedful.minds.prose import PREFIX, SEND, Call
 from heedful.minds.reasoning import without_leading_reasoning
 from heedful.minds.unicode import well_formed
 
@@ -24,16 +25,29 @@ class Toolbox:
         self._extra = {name: connection for connection in connections for name in connection.tools}
         attached = [connection.tools[name] for name, connection in self._extra.items()]
         self.tools, self.all_tools = [*brief.tools, *attached], [*brief.all_tools, *attached]
+        self._early = {tool.name for tool in brief.all_tools if tool.early}
+        self._ran: list[tuple[Call, ToolResult]] = []
+
+    async def run_early(self, calls: Iterable[Call]) -> None:
+        """Run those of one answer's calls that must come first. `call` then gives their results."""
+        early = [call for call in itertools.starmap(_tidied, calls) if call[0] in self._early]
+        self._ran = [(call, await self._run(*call)) for call in early]
 
     async def call(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
-        return well_formed(await self._call(well_formed(name).removeprefix(PREFIX), well_formed(dict(arguments))))
+        call = _tidied(name, arguments)
+        at = next((at for at, (ran, _) in enumerate(self._ran) if ran == call), None)
+        return well_formed(await self._run(*call) if at is None else self._ran.pop(at)[1])
 
-    async def _call(self, name: str, arguments: dict[str, Any]) -> ToolResult:
+    async def _run(self, name: str, arguments: dict[str, Any]) -> ToolResult:
         if name == SEND and isinstance(text := arguments.get("text"), str):
             arguments["text"] = without_leading_reasoning(text)
         if connection := self._extra.get(name):
             return await self._brief.call(name, arguments, lambda: connection.call(name, arguments))
         return await self._brief.call(name, arguments)
+
+
+def _tidied(name: str, arguments: Mapping[str, Any]) -> Call:
+    return well_formed(name).removeprefix(PREFIX), well_formed(dict(arguments))
 
 
 class Servers:

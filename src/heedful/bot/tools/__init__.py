@@ -43,6 +43,10 @@ def promises(name: str) -> bool:
     return name in _BY_NAME and _BY_NAME[name].promises
 
 
+def runs_once(name: str) -> bool:
+    return name in _BY_NAME and _BY_NAME[name].runs_once
+
+
 def _tidied(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Some models write null or "" for what they leave out, and some write every number, ids too, as a float."""
     return {

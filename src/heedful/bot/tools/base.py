@@ -33,6 +33,8 @@ class Call(BaseModel):
     """Its effect outlives a turn that is cut short, so the next one is told that it ran."""
     promises: ClassVar[bool] = False
     """A reply that goes with it says that it worked. So if it fails, that reply is held back."""
+    runs_once: ClassVar[bool] = False
+    """If a turn that was cut short has run it, a retry gets that result instead."""
 
     async def run(self, brief: Context) -> str | Prompt:
         raise NotImplementedError

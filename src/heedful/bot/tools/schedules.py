@@ -18,6 +18,7 @@ class Schedule(Call):
 
     lasting = True
     promises = True
+    runs_once = True  # Set again, its delay would restart, and a reminder could go out twice.
     name: str
     text: str
     # Some servers hold a "date-time" to having an offset, and a model would have to guess it.

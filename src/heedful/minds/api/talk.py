@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic_ai.messages import (
     InstructionPart,
@@ -16,7 +17,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from heedful.minds import Brief, MindError, Prompt, ToolResult
+from heedful.minds import Brief, MindError, Prompt
 from heedful.minds.api import errors
 from heedful.minds.api.answers import broke_off, understood, was_cut, was_filtered
 from heedful.minds.api.fit import Fitted, fixed_size, tools_within, turn_within
@@ -34,6 +35,7 @@ from heedful.minds.unicode import well_formed
 log = logging.getLogger(__name__)
 
 UNSEEN = "[An image was here, but you cannot see it. Say so if it matters, and do not guess what it shows.]"
+NOT_JSON = "The arguments must be one valid JSON object. Call the tool again."
 FITTINGS = 12
 LEEWAY_TOKENS = 32
 
@@ -85,10 +87,10 @@ class Talk:
         results: list[ModelRequestPart] = []
         # Few APIs take an image inside a tool's result, so images follow the results.
         pictures: list[ModelRequestPart] = []
-        early = {tool.name for tool in self._toolbox.all_tools if tool.early}
-        done = {at: await self._use_tool(call) for at, call in enumerate(calls) if call.tool_name in early}
-        for at, call in enumerate(calls):
-            result = done.get(at) or await self._use_tool(call)
+        parsed = [(call, _arguments(call)) for call in calls]
+        await self._toolbox.run_early((call.tool_name, given) for call, given in parsed if given is not None)
+        for call, given in parsed:
+            result = failed(NOT_JSON) if given is None else await self._toolbox.call(call.tool_name, given)
             text, images = result.prompt.text, result.prompt.images
             results.append(
                 ToolReturnPart(
@@ -98,13 +100,6 @@ class Talk:
             if images:
                 pictures.append(user_part(Prompt(f"The images in the result of {call.tool_name}:", images)))
         self._messages.append(ModelRequest(parts=results + pictures))
-
-    async def _use_tool(self, call: ToolCallPart) -> ToolResult:
-        try:
-            arguments = call.args_as_dict(raise_if_invalid=True)
-        except (ValueError, AssertionError):
-            return failed("The arguments must be one valid JSON object. Call the tool again.")
-        return await self._toolbox.call(call.tool_name, arguments)
 
     async def _answer(self) -> ModelResponse:
         """Get a complete answer. If the first is cut off, the model is asked once for a shorter one."""
@@ -212,3 +207,10 @@ class Talk:
             raise
         self._brief.spent(*spending(self._api.model, size.tokens, answer))
         return answer
+
+
+def _arguments(call: ToolCallPart) -> dict[str, Any] | None:
+    try:
+        return call.args_as_dict(raise_if_invalid=True)
+    except (ValueError, AssertionError):
+        return None

@@ -1,7 +1,9 @@
 """Claude Code's model calls, followed through the events of their streams."""
 
+import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +11,7 @@ from genai_prices import Usage
 
 from heedful.minds import Piece, Tool, sizes
 from heedful.minds.prices import price_usd
+from heedful.minds.prose import Call
 
 Spent = tuple[int, float | None]
 """A call's tokens and its price."""
@@ -30,16 +33,25 @@ class Calls:
         self._answered_by: str | None = None
         self._usage: dict[str, Any] = {}
         self._written = 0
-        self._piece: Piece | None = None
+        self._pieces: list[Piece] = []
+        """The blocks of the latest answer."""
 
     def grown(self, event: dict[str, Any]) -> Piece | None:
         """The tool call that this event adds to, if any."""
         if event["type"] == "content_block_start":
-            self._piece = Piece(event["index"], event["content_block"].get("name", ""), "")
-        elif self._piece and (more := (event.get("delta") or {}).get("partial_json")):
-            self._piece = replace(self._piece, arguments=self._piece.arguments + more)
-            return self._piece
+            self._pieces.append(Piece(event["index"], event["content_block"].get("name", ""), ""))
+        elif self._pieces and (more := (event.get("delta") or {}).get("partial_json")):
+            self._pieces[-1] = piece = replace(self._pieces[-1], arguments=self._pieces[-1].arguments + more)
+            return piece
         return None
+
+    def take_tool_calls(self) -> Iterator[Call]:
+        """The well-formed tool calls of the latest answer, once. Claude Code itself reveals them one at a time."""
+        pieces, self._pieces = self._pieces, []
+        for piece in pieces:
+            with suppress(ValueError):
+                if isinstance(arguments := json.loads(piece.arguments), dict):
+                    yield piece.tool, arguments
 
     def hear(self, event: dict[str, Any]) -> Spent | None:
         """Return what a call cost when this event ends it."""
@@ -48,7 +60,7 @@ class Calls:
         match event["type"]:
             case "message_start":
                 self.under_way = self.streaming = True
-                self.ending, self._answered_by = None, event["message"].get("model")
+                self.ending, self._answered_by, self._pieces = None, event["message"].get("model"), []
             case "content_block_delta":
                 self._written += sizes.estimate(
                     delta.get("text") or delta.get("thinking") or delta.get("partial_json", "")

@@ -1,7 +1,7 @@
 """One running Claude Code, as a queue of events.
 
 The SDK calls tools and hooks from tasks of its own, and turns what they raise into words for the model. Here they
-only queue a `Question` and wait. So the `Brief` is used from the turn's task alone: its tools run one at a time, what
+only queue a `Callback` and wait. So the `Brief` is used from the turn's task alone: its tools run one at a time, what
 it raises fails the turn, and cancelling the turn cancels it.
 """
 
@@ -30,18 +30,18 @@ _PAUSED = {"continue_": False, "stopReason": "This is routine. All of your tool 
 
 
 @dataclass
-class Question(Generic[T]):
+class Callback(Generic[T]):
     answer: asyncio.Future[T] = field(default_factory=asyncio.Future, kw_only=True)
 
 
 @dataclass
-class ToolCall(Question[ToolResult]):
+class ToolCall(Callback[ToolResult]):
     name: str
     arguments: dict[str, Any]
 
 
 @dataclass
-class ToolsRan(Question[bool]):
+class ToolsRan(Callback[bool]):
     """All the calls of one model answer have run. Should the model be called again at once?"""
 
     calls: int
@@ -141,8 +141,8 @@ class Process:
         return over_mcp.answered(await call.answer)
 
     async def _tools_ran(self, batch: Any, *_: object) -> Any:
-        self._events.put_nowait(question := ToolsRan(len(batch["tool_calls"])))
-        return {} if await question.answer else _PAUSED
+        self._events.put_nowait(ran := ToolsRan(len(batch["tool_calls"])))
+        return {} if await ran.answer else _PAUSED
 
     async def _compacted(self, *_: object) -> Any:
         assert self._client is not None

@@ -10,7 +10,7 @@ from claude_agent_sdk import AssistantMessage, RateLimitEvent, ResultMessage, St
 from heedful.minds import Brief, MindError, Prompt, sizes
 from heedful.minds.claude.calls import Calls
 from heedful.minds.claude.login import has_key
-from heedful.minds.claude.process import Compacted, Event, Process, Question, T, ToolCall, ToolsRan
+from heedful.minds.claude.process import Callback, Compacted, Event, Process, T, ToolCall, ToolsRan
 from heedful.minds.connection import failed
 from heedful.minds.failures import GATEWAY_TIMEOUTS, SHORTER, cut_short, filtered, refused, unreachable
 from heedful.minds.prose import meant
@@ -128,6 +128,8 @@ class Talk:
             result = failed(SHORTER)
         else:
             self._cuts, self._asked_for_less = 0, False
+            if calls := list(self._calls.take_tool_calls()):
+                await self._toolbox.run_early(calls)
             result = await self._toolbox.call(call.name, call.arguments)
         self._calls.prompt_tokens += sizes.of_prompt(result.prompt)
         _answer(call, result)
@@ -141,6 +143,7 @@ class Talk:
         read = meant(well_formed(text), self._toolbox.all_tools)
         if not read.calls:
             return await self._brief.at_stop(read.prose)
+        await self._toolbox.run_early(read.calls)
         told = [Prompt("You wrote tool calls as text, and they were run. Their results, in order:")]
         told += [(await self._toolbox.call(*call)).prompt for call in read.calls]
         step = await self._brief.after_tools(len(read.calls))
@@ -170,6 +173,6 @@ class Talk:
         return MindError(f"Claude Code ended the turn with an error ({self._error or ending})")
 
 
-def _answer(question: Question[T], answer: T) -> None:
-    if not question.answer.done():  # It is cancelled if the process has died.
-        question.answer.set_result(answer)
+def _answer(callback: Callback[T], answer: T) -> None:
+    if not callback.answer.done():  # It is cancelled if the process has died.
+        callback.answer.set_result(answer)
