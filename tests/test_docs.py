@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from heedful.bot.owner.commands import COMMANDS
-from heedful.bot.settings import validated
+from heedful.bot.settings_file import validated
 from heedful.bot.tools import TOOLS
 
 ROOT = Path(__file__).parents[1]

@@ -43,3 +43,12 @@ class Table(BaseModel):
             if not cls.knows(key):
                 raise UnknownKey(key, cls)
         return given
+
+
+def _key_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("this is the name of an environment variable, in capitals, and not the key itself")
+    return name
+
+
+KeyVariable = Annotated[str, AfterValidator(_key_variable)]

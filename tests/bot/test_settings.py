@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from heedful import HeedfulError
-from heedful.bot.settings import Settings, load
+from heedful.bot.settings import Settings
 from heedful.focus.admission import Listing
+from tests.support.settings import load
 
 CLEAN = """\
 steering = "model"

@@ -1,9 +1,9 @@
 import pytest
 
 from heedful import HeedfulError
-from heedful.bot import settings
 from heedful.bot.speech.server import Failed, Server
 from heedful.bot.speech.settings import TranscriptionSettings
+from tests.support.settings import load
 from tests.support.speech import SpeechServer
 
 
@@ -75,5 +75,5 @@ async def test_a_failure_quotes_nothing_and_says_whether_to_try_again(server, st
 def test_a_mistake_in_the_table_is_named(tmp_path, table, why):
     (file := tmp_path / "heedful.toml").write_text(f"[transcription]\n{table}")
     with pytest.raises(HeedfulError, match=why) as caught:
-        Server(settings.load(file).transcription, [])
+        Server(load(file).transcription, [])
     assert "secret" not in str(caught.value)

@@ -11,6 +11,7 @@ from heedful.chat.messages import Attachment
 from heedful.transports import Command
 from tests.support.inbox import OWNER, ask, chatter, rows
 from tests.support.scene import call, new_in, scene
+from tests.support.settings import load
 
 
 def answers_asks(heard):
@@ -45,7 +46,7 @@ async def test_another_bot_that_keeps_naming_it_is_not_answered_for_ever(bot):
 def test_names_reach_the_rules_and_the_mind(tmp_path):
     def policy(names):
         (file := tmp_path / "heedful.toml").write_text(f"names = {names}", encoding="utf-8")
-        return settings.load(file).policy
+        return load(file).policy
 
     assert "call you @bot or Hedy or 小海." in prompts.system("", "@bot", policy('[" @Hedy", "小海"]'))
     for wrong, why in ('"Hedy"', "in brackets"), ('["Hedy, Heddy"]', "its own quotes"), ('[""]', "has a letter"):

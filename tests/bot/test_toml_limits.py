@@ -2,7 +2,7 @@ import pytest
 
 from heedful import HeedfulError
 from heedful.agents.setup.files import Settings as AgentSettings
-from heedful.bot.settings import load
+from tests.support.settings import load
 
 DOTTED = "a." * 100_000 + "a"
 TOO_LARGE = {

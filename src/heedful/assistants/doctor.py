@@ -14,7 +14,8 @@ from heedful.assistants.installing import Plan, scope_of
 from heedful.assistants.judge import consent, health
 from heedful.bot import secrets, trust
 from heedful.bot.models import NO_USUAL_MODEL, describe, open_models
-from heedful.bot.settings import EXTERNAL, Model, parse
+from heedful.bot.settings import EXTERNAL, Model
+from heedful.bot.settings_file import parse
 from heedful.errors import HeedfulError
 from heedful.home import home
 from heedful.minds.choose import find_model

@@ -7,7 +7,7 @@ another database. The environment outranks them.
 import os
 from pathlib import Path
 
-from heedful.bot import settings_file
+from heedful.bot import toml_file
 from heedful.errors import HeedfulError
 from heedful.home import home
 
@@ -28,7 +28,7 @@ def table_of(settings: Path) -> str:
 def stored(settings: Path) -> dict[str, str]:
     if not os.path.exists(path()):  # noqa: PTH110
         return {}
-    tables = settings_file.parse(path(), settings_file.read(path()))
+    tables = toml_file.parse(path(), toml_file.read(path()))
     for name, table in tables.items():
         if not (isinstance(table, dict) and all(isinstance(value, str) for value in table.values())):
             raise HeedfulError(f'{path()}: under the name of a settings file, each line is VARIABLE = "its value"')

@@ -14,7 +14,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from heedful.bot import settings_file
+from heedful.bot import toml_file
 from heedful.errors import HeedfulError
 from heedful.home import home, private_folder
 from heedful.threads.text import printable
@@ -46,7 +46,7 @@ def choose(named: Path | None) -> Choice:
 
 
 def read(path: Path) -> File:
-    return File(path, settings_file.read(path))
+    return File(path, toml_file.read(path))
 
 
 def own() -> File | None:

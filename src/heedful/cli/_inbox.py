@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from heedful.bot import trust
-from heedful.bot.settings import Settings, parse
+from heedful.bot.settings import Settings
+from heedful.bot.settings_file import parse
 from heedful.errors import HeedfulError
 from heedful.focus.policy import Policy
 from heedful.home import home

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from heedful.bot.model_check import calls_tools
 from heedful.bot.models import KEY, open_models
-from heedful.bot.settings import EXTERNAL, Settings, validated
+from heedful.bot.settings import EXTERNAL, Settings
+from heedful.bot.settings_file import validated
 from heedful.cli._interview import Terminal
 from heedful.errors import HeedfulError
 from heedful.minds.choose import CLAUDE_CODE, PROVIDERS, find_model

@@ -5,7 +5,7 @@ import json
 
 from heedful.bot import demo
 from heedful.bot.external import tokens
-from heedful.bot.settings import parse
+from heedful.bot.settings_file import parse
 from heedful.cli._inbox import add_config, chat_id, chosen, look_in
 from heedful.errors import HeedfulError
 from heedful.focus.admission import PRIVATE, spelled

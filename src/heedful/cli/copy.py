@@ -4,7 +4,7 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from heedful.bot.settings import parse
+from heedful.bot.settings_file import parse
 from heedful.cli._inbox import add_config, chosen
 from heedful.errors import HeedfulError
 from heedful.home import home

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from heedful.agents.setup import files
 from heedful.bot import secrets, trust
-from heedful.bot.settings import Settings, parse
+from heedful.bot.settings import Settings
+from heedful.bot.settings_file import parse
 from heedful.chat import ids
 from heedful.cli._inbox import add_config, chosen
 from heedful.cli._interview import Ended, Terminal

@@ -11,7 +11,8 @@ from pathlib import Path
 from heedful.bot import demo, platforms, secrets, trust
 from heedful.bot.app import CONNECT_A_MODEL, NO_MODEL, Bot, open_bot
 from heedful.bot.models import NO_USUAL_MODEL, describe, open_models
-from heedful.bot.settings import EXTERNAL, Settings, parse
+from heedful.bot.settings import EXTERNAL, Settings
+from heedful.bot.settings_file import parse
 from heedful.cli._inbox import add_config, chosen
 from heedful.cli.trust import offer
 from heedful.console.server import open_console

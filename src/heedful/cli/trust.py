@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 
 from heedful.bot import trust
-from heedful.bot.settings import parse
+from heedful.bot.settings_file import parse
 from heedful.bot.trust import HERE, File
 from heedful.errors import HeedfulError
 from heedful.threads import printable

@@ -13,7 +13,8 @@ HOW = "name a model under [model] in a settings file, and pass that with --confi
 def in_file(file: trust.File | None) -> Named | None:
     if not file:
         return None
-    from heedful.bot.settings import EXTERNAL, parse  # Slow to import, and most people have no settings.
+    from heedful.bot.settings import EXTERNAL  # Slow to import, and most people have no settings.
+    from heedful.bot.settings_file import parse
 
     model = parse(file).model
     if model.base_url and re.match(r"\w+://[^/]*@", model.base_url):

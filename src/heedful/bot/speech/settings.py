@@ -5,14 +5,14 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from heedful.settings_table import Table, Url, plain
+from heedful.settings_table import KeyVariable, Table, Url, plain
 
 
 class TranscriptionSettings(Table):
     base_url: Url | None = None
     """It has no default, since people's voices go there."""
     name: str = Field(default="whisper-1", min_length=1)
-    api_key_env: str | None = None
+    api_key_env: KeyVariable | None = None
     """The environment variable that holds its key. No other key is ever sent."""
     language: str | None = None
     daily_minutes: float = Field(default=300, gt=0, le=10**7)
@@ -30,6 +30,4 @@ class TranscriptionSettings(Table):
     def _named(self) -> Self:
         if not self.base_url:
             raise ValueError('it needs base_url, the server to send speech to, such as "https://api.openai.com/v1"')
-        if self.api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.api_key_env):
-            raise ValueError("api_key_env is the name of an environment variable, in capitals, and not the key itself")
         return self
