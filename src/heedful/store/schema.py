@@ -117,6 +117,7 @@ messages = sa.Table(
     sa.Column("outcome", sa.Text),
     sa.Index("messages_by_chat", "chat", "seq"),
     _partial("messages_pending", "chat", "rank", "seq", where="state = 'pending'"),
+    _partial("messages_handed_back", "first_turn", where="state = 'pending' AND first_turn IS NOT NULL"),
     _partial("messages_shown", "turn", where="state = 'shown'"),
     _partial("messages_open", "chat", "seq", where="outcome = 'open'"),
     _partial("messages_asked", "chat", "sender", "seq", where="outcome IS NOT NULL"),

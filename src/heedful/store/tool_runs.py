@@ -25,6 +25,11 @@ _RUNS = sa.select(*r["name", "arguments", "result", "failed", "at"]).where(r.cir
 _LATEST = _RUNS.where(r.settled, r.chat == sa.bindparam("chat_id"), r.at > sa.bindparam("since"))
 _LATEST = _LATEST.order_by(r.id.desc()).limit(sa.bindparam("count"))
 _ANY = sa.select(r.id).where(r.circle == sa.bindparam("circle"), ~r.settled).limit(1)
+_OLDEST_BACK = (
+    sa.select(sa.func.min(m.first_turn))
+    .where(m.state == fixed("pending"), m.first_turn.is_not(None))
+    .where(sa.select(c.circle).where(c.id == m.chat).scalar_subquery() == sa.bindparam("circle"))
+)
 
 
 def add(tx: Tx, circle: str, turn: int, chat: str, call: Ran) -> int:
@@ -53,8 +58,7 @@ def settle(tx: Tx, circle: str, turn: int) -> None:
     """Settle this turn's calls, and those of earlier failed turns that no pending message will lead back to."""
     if not tx.run(_ANY, circle=circle).first():
         return
-    waiting = m.chat.in_(sa.select(c.id).where(c.circle == circle)), m.state == fixed("pending")
-    oldest = tx.run(sa.select(sa.func.min(m.first_turn)).where(*waiting)).scalar()
+    oldest = tx.run(_OLDEST_BACK, circle=circle).scalar()
     done = r.circle == circle, ~r.settled, sa.or_(r.turn == turn, r.turn < (oldest or turn))
     tx.run(sa.delete(tool_runs).where(*done, r.name.in_(_ON_NOTES)))
     for chat in set(tx.run(sa.update(tool_runs).where(*done).values(settled=True).returning(r.chat)).scalars()):

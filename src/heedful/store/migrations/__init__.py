@@ -1,4 +1,4 @@
-"""Bringing a database up to date. A new revision goes in `versions/`, and at the end of `REVISIONS`.
+"""Bringing a database up to date. A new revision goes in `versions/`, and its number in `LATEST`.
 
 Triggers on `messages`, `outbox` and `focus_chats` feed the search index, so a revision that recreates one of those
 tables must restore them. The databases in `tests/store/released/` were written by a release, and must keep opening.
@@ -11,8 +11,9 @@ import sqlalchemy as sa
 from heedful.errors import HeedfulError
 from heedful.store.database import Tx
 
-# Listed here so that an ordinary start need not import Alembic.
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008", "0009", "0010", "0011", "0012")
+LATEST = 13
+"""It is given here so that an ordinary start need not import Alembic."""
+REVISIONS = tuple(f"{number:04}" for number in range(1, LATEST + 1))
 OLDER_RUNS = "an older heedful is running on this database, and its format must change; stop that one first"
 
 
