@@ -54,8 +54,7 @@ class SQLite(Database):
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path or ":memory:", timeout=5, isolation_level=None, check_same_thread=False)
-        # The system caches the file anyway, so each connection keeps only 256 kB of it.
-        connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA cache_size=-256")
+        connection.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON")
         connection.execute("PRAGMA fullfsync=ON")  # On macOS, a plain fsync leaves the data in the drive's cache.
         connection.create_function("lower", 1, str.lower, deterministic=True)  # SQLite's own knows only ASCII.
         return connection
