@@ -141,6 +141,28 @@ def test_a_restart_takes_half_a_reply_down(tmp_path):
     clock.run(test())
 
 
+def test_a_stop_waits_for_a_posted_previews_id_so_that_it_can_be_taken_down():
+    async def test():
+        async with running(mind=lambda bot: Writer(bot, "edit")) as bot:
+            accepted = asyncio.Event()
+
+            async def slow_to_confirm(reply, part):
+                id = await bot.writer.send(reply, part)
+                accepted.set()
+                await asyncio.sleep(1)
+                return id
+
+            bot.send = slow_to_confirm
+            await bot.say(ask("other"), wait_s=0)
+            await accepted.wait()
+            _, sender, _ = bot.tasks
+            sender.cancel()
+            await asyncio.wait([sender])
+            assert await rows(bot.inbox, "SELECT message_id FROM previews") == [("m1",)]
+
+    clock.run(test())
+
+
 def test_a_reply_to_one_person_does_not_take_the_place_of_anothers():
     async def test(bot, writer):
         writer.calls = [("send_message", {"reply_to": id, "text": text}) for id, text in [("x", "Yes."), ("y", LONG)]]
