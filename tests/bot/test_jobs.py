@@ -1,6 +1,7 @@
 """Slow calls to a server's tool, and /stop."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -137,18 +138,47 @@ async def test_a_model_that_keeps_retrying_an_owners_slow_call_is_stopped(bot):
     assert len(calls) == 8
 
 
-@pytest.mark.parametrize("elsewhere", [True, False])
-def test_with_several_askers_the_next_reply_says_whose_job_it_is(elsewhere):
+async def two_ask_at_once(bot, other):
+    """The job is for x in chat a. The mind answers y first, before it has learnt that the call is slow."""
+    calls = with_slow_tool(bot)
+    bot.plays(
+        [BUILD, call("send_message", chat_id=other, reply_to="y", text="hi")],
+        call("send_message", chat_id="a", reply_to="x", text="building"),
+    )
+    await bot.say(ask("a", "build it", id="x"), ask(other, "hello", sender="8", id="y"))
+    return calls
+
+
+@pytest.mark.parametrize("other", ["a", "b"])
+def test_with_several_askers_the_result_reaches_its_own_whoever_was_answered_first(other):
+    def script(heard):
+        still_open = "".join(re.findall("<open_asks>.*?</open_asks>", heard, re.DOTALL))
+        answers = {
+            "build it": call("send_message", chat_id="a", reply_to="x", text="green"),
+            "hello": call("pass_over", chat_id=other, message_id="y"),
+        }
+        return [answer for words, answer in answers.items() if words in still_open] or ""
+
     @scene(focus_enabled=False)
     async def test(bot):
-        with_slow_tool(bot)
-        other = "b" if elsewhere else "a"
-        replies = [call("send_message", chat_id=c, reply_to=id, text="…") for c, id in [("a", "x"), (other, "y")]]
-        bot.plays(BUILD, replies, call("send_message", text="green"))
-        await bot.say(ask("a", "build it", id="x"), ask(other, "hello", sender="8", id="y"), wait_s=600)
-        assert "Several people asked" in bot.heard[1]
-        assert 'id="x"' in bot.heard[2].partition("<open_asks>")[2]
-        assert bot.sent[2:] == [("a", "green")]
+        await two_ask_at_once(bot, other)
+        bot.script = script
+        await asyncio.sleep(600)
+        assert bot.sent == [(other, "hi"), ("a", "building"), ("a", "green")]
+
+    test()
+
+
+@pytest.mark.parametrize("chat", ["a", "b"])
+@pytest.mark.parametrize("ending", ["stop", "move"])
+def test_a_job_that_may_be_for_either_of_two_chats_ends_with_either(ending, chat):
+    @scene(focus_enabled=False)
+    async def test(bot):
+        calls = await two_ask_at_once(bot, "b")
+        await (bot.command("stop", chat) if ending == "stop" else bot.inbox.admit(chat, "elsewhere"))
+        await asyncio.sleep(600)
+        assert calls == ["cancelled"]
+        assert ("I stopped the work" in bot.sent_to("a")[-1]) == (ending == "move")
 
     test()
 

@@ -282,8 +282,10 @@ class Machine(RuleBasedStateMachine):
         posted = [text.partition("\n")[0] for text in texts("SELECT text FROM outbox") if text.startswith("post")]
         resting = texts("SELECT text FROM schedules WHERE origin = 'b'")  # It may have left the circle.
         assert sorted(posted + resting) == sorted(self.posts)
-        endings = " ".join(texts("SELECT text FROM outbox UNION ALL SELECT text FROM messages"))
-        assert [endings.count(job.name) for job in self.jobs] == [1] * len(self.jobs)
+        said = self.run(rows(self.inbox, "SELECT chat, text FROM outbox UNION ALL SELECT chat, text FROM messages"))
+        for job in self.jobs:
+            told = [chat for chat, text in said if job.name in text]
+            assert 1 <= len(told) == len(set(told)) <= max(len(job.seqs), 1)
         assert texts("SELECT text FROM previews WHERE text != '' AND reply IS NULL") == []
 
     def turn(self, pick):

@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 
 from heedful.errors import HeedfulError
-from heedful.focus.jobs import PATIENCE_S, RUNNING, WHOSE, Job
+from heedful.focus.jobs import PATIENCE_S, RUNNING, Job
 from heedful.focus.pages import Ran
 from heedful.inbox.inbox import Inbox
 from heedful.inbox.turn import Turn
@@ -37,7 +37,7 @@ class Jobs:
         storing = asyncio.create_task(turn.leave_running(job))
         self._running[job.run] = asyncio.create_task(self._see_through(job, storing, calling))
         await asyncio.shield(storing)
-        return ToolResult(Prompt(RUNNING + (WHOSE if job.candidates else "")))
+        return ToolResult(Prompt(RUNNING))
 
     async def _see_through(self, job: Job, storing: asyncio.Task[None], calling: asyncio.Future[ToolResult]) -> None:
         try:

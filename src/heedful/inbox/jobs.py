@@ -1,8 +1,13 @@
-"""Leaving a slow call to run, and telling its chat how it ended."""
+"""Leaving a slow call to run, and telling its chat how it ended.
 
+A call does not say whose ask it is for. If several people had asked, only the mind can tell, so the job belongs to all
+of their asks, and the mind gets them all again with its result.
+"""
+
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from heedful.chat.messages import File, Reply
+from heedful.chat.messages import File
 from heedful.focus import jobs as rules
 from heedful.focus.chats import Chat
 from heedful.focus.jobs import Job
@@ -26,63 +31,55 @@ def prepare(tx: Tx, circle: str, turn: int, chat: str, heard: Sequence[Entry], c
 
 def begin(tx: Tx, job: Job) -> None:
     jobs.add(tx, job)
-    tool_runs.finish(tx, job.run, rules.RUNNING, False, ())
-
-
-def assign(tx: Tx, job: Job, reply: Reply) -> None:
-    """Decide whose ask a job is for, from the mind's first reply after the job began."""
-    if ask := rules.replied_to(messages.by_seq(tx, job.seqs), reply):
-        jobs.assign(tx, job.run, ask)
+    tool_runs.finish(tx, job.run, rules.RUNNING, False)
 
 
 def stand_for_answers(tx: Tx, chat: Chat) -> None:
     """Count each ask whose job is running as answered for now. It is reopened when the job ends."""
-    running = [job.ask for job in jobs.of(tx, chat.circle) if job.chat == chat.id and job.ask]
-    for entry in messages.by_seq(tx, running):
-        asks.close(tx, chat.id, "answered", entry)
+    for job in jobs.of(tx, chat.circle):
+        for entry in jobs.asked(tx, job).get(chat.id, []):
+            asks.close(tx, chat.id, "answered", entry)
 
 
 def finish(tx: Tx, run: int, result: str, failed: bool, files: Sequence[File]) -> None:
-    """Record a job's result and reopen its ask, so that the asker gets the result or is told of a failure."""
+    """Record a job's result and reopen its asks, so that the asker gets the result or is told of a failure."""
     for job in jobs.take(tx, run):
-        among = messages.by_seq(tx, job.seqs)
-        theirs = [chats.get(tx, entry.message.chat, lock=False) for entry in among]
-        if not (chat := chats.get(tx, job.chat)):
-            return
-        if len(among) < len(job.seqs) or any(not each or each.circle != job.circle for each in [chat, *theirs]):
-            return  # It may be for a chat that has left.
+        locked = chats.lock(tx, jobs.asked(tx, job))
+        if any(chat.circle != job.circle for chat in locked.values()):
+            return  # The result must not cross to another circle.
         tool_runs.finish(tx, run, result, failed, files)
-        asked = [entry for entry in _asked(tx, job) if entry.state in ("shown", "settled")]
-        if seqs := [entry.seq for entry in asked]:
-            asks.park(tx, seqs)  # Parking adds one to the ask's count of jobs, which is limited.
-            asks.reopen(tx, seqs)
-        rank = min([Rank.ADDRESSED, *(entry.rank for entry in asked)])
-        messages.add_notice(tx, chat, rules.ending(job, result, among, failed=failed), rank)
-        chats.save(tx, chat)
+        asked = jobs.asked(tx, job)
+        for chat in locked.values():
+            owed = [e for e in asked[chat.id] if e.state in ("shown", "settled") and e.outcome != "deleted"]
+            if seqs := [entry.seq for entry in owed]:
+                asks.park(tx, seqs)  # Parking adds one to the ask's count of jobs, which is limited.
+                asks.reopen(tx, seqs)
+            rank = min([Rank.ADDRESSED, *(entry.rank for entry in owed)])
+            messages.add_notice(tx, chat, rules.ending(job, result, asked, failed=failed), rank)
+            chats.save(tx, chat)
 
 
 def report_cut(tx: Tx, hosts: Sequence[int] | None) -> None:
     for job in jobs.take_on(tx, hosts):
-        tool_runs.finish(tx, job.run, rules.CUT_SHORT, True, ())
-        if (chat := chats.get(tx, job.chat, lock=False)) and chat.circle == job.circle:
-            reply_to = next((asks.reply_id(tx, entry) for entry in _asked(tx, job)), None)
-            outbox.say(tx, chat.id, rules.apology(job), reply_to)
+        tool_runs.finish(tx, job.run, rules.CUT_SHORT, True)
+        for chat_id, asked in jobs.asked(tx, job).items():
+            if (chat := chats.get(tx, chat_id, lock=False)) and chat.circle == job.circle:
+                outbox.say(tx, chat.id, rules.apology(job), asks.reply_id(tx, asked[0]) if len(asked) == 1 else None)
 
 
 def stop(tx: Tx, chat_ids: Collection[str]) -> int:
     stopped = jobs.take_in(tx, chat_ids)
     for job in stopped:
-        tool_runs.finish(tx, job.run, rules.STOPPED, True, ())
+        tool_runs.finish(tx, job.run, rules.STOPPED, True)
     return len(stopped)
 
 
-def drop(tx: Tx, chat: str) -> None:
+def drop(tx: Tx, moved: str) -> None:
     """Stop the jobs of a chat that has left its circle, since their results must not cross to another circle."""
-    if dropped := jobs.take_in(tx, [chat]):
-        names = ", ".join(job.name for job in dropped)
-        outbox.say(tx, chat, f"This chat was moved, so I stopped the work that I had begun here ({names}).")
-
-
-def _asked(tx: Tx, job: Job) -> list[Entry]:
-    """The job's ask, if it has one that is still stored."""
-    return messages.by_seq(tx, [job.ask] if job.ask else [])
+    dropped = defaultdict(list)
+    for job in jobs.take_in(tx, [moved]):
+        for chat in jobs.asked(tx, job):
+            dropped[chat].append(job.name)
+    for chat, names in dropped.items():
+        which = "This chat" if chat == moved else "Another chat"
+        outbox.say(tx, chat, f"{which} was moved, so I stopped the work that I had begun here ({', '.join(names)}).")

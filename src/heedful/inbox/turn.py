@@ -80,7 +80,6 @@ class Turn:
         self._heard: dict[int, Entry] = {}
         self._held_back: set[Reply] = set()
         self._previewing = False
-        self._unassigned: list[Job] = []
         self._saw(self.focus, self.pages)
 
     @property
@@ -235,8 +234,6 @@ class Turn:
 
     async def leave_running(self, job: Job) -> None:
         await self._write(lambda tx: jobs.begin(tx, job))
-        if job.candidates:
-            self._unassigned.append(job)
 
     async def note_result(self, number: int, result: str, *, failed: bool, files: Sequence[File] = ()) -> None:
         await self._db.insist(tool_runs.finish, number, result, failed, files)
@@ -372,8 +369,6 @@ class Turn:
     async def _send(self, reply: Reply, answers: bool) -> str | None:
         repeat_of = None if reply in self._held_back else self._repeat_of
         said, queued = await self._db.write(replies.reply, self._lease, reply, answers, repeat_of, self.conduct)
-        while said and self._unassigned:
-            await self._db.write(jobs.assign, self._unassigned.pop(), said)
         if said is None:
             self._held_back.add(reply)
         elif self.conduct:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from heedful.focus.jobs import Job
 from heedful.focus.pages import Entry
+from heedful.store import messages
 from heedful.store.database import Tx
 from heedful.store.schema import jobs
 
@@ -25,8 +26,12 @@ def add(tx: Tx, job: Job) -> None:
     tx.run(sa.insert(jobs), host=tx.host, **asdict(job))
 
 
-def assign(tx: Tx, run: int, ask: Entry) -> None:
-    tx.run(sa.update(jobs).where(j.run == run).values(ask=ask.seq, chat=ask.message.chat, sender=ask.message.sender))
+def asked(tx: Tx, job: Job) -> dict[str, list[Entry]]:
+    """Each chat that the job may be for, with its asks there."""
+    found: dict[str, list[Entry]] = {job.chat: []}
+    for entry in messages.by_seq(tx, job.seqs):
+        found.setdefault(entry.message.chat, []).append(entry)
+    return found
 
 
 def move(tx: Tx, old: str, new: str) -> None:
@@ -38,8 +43,10 @@ def take(tx: Tx, run: int) -> list[Job]:
 
 
 def take_in(tx: Tx, chats: Collection[str]) -> list[Job]:
+    """Remove and return the jobs that may be for these chats."""
     tx.changed.add("stops")
-    return _take(tx, j.chat.in_(chats))
+    shared = [job.run for job in of(tx, None) if job.candidates and asked(tx, job).keys() & chats]
+    return _take(tx, sa.or_(j.chat.in_(chats), j.run.in_(shared)))
 
 
 def take_on(tx: Tx, hosts: Sequence[int] | None) -> list[Job]:
