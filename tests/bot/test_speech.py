@@ -40,7 +40,7 @@ async def test_a_voice_note_keeps_its_place_and_is_transcribed_once(bot):
     assert await bot.inbox.add(note, edit) == 0
     bot.plays([call("search_history", query="what leaked?"), call("peek_chat")])
     await bot.say(ask("5", "and this?", attachments=ears.voice("the boiler <leaks>")))
-    assert (bot.heard[1].count("the boiler"), bot.heard[2].count("the boiler")) == (2, 4)
+    assert (bot.heard[1].count("the boiler"), bot.heard[2].count("the boiler")) == (2, 3)
     assert len(ears.sent) == 1
 
 

@@ -87,6 +87,17 @@ async def test_hits_come_with_their_neighbours_and_dates_by_chat(inbox, turn):
     assert (result.count("filler"), "More matches" in result) == (7, False)
 
 
+@pytest.mark.parametrize("latest", [1, 1_000])
+async def test_a_question_does_not_find_itself_until_its_turn_is_over(inbox, monkeypatch, latest):
+    monkeypatch.setattr(reading, "LATEST", latest)
+    await inbox.add(chatter("a", "The kettle is in the shed"), ask("a", "Where is the kettle, or the teapot?"))
+    async with await turn_after(inbox) as turn:
+        assert "Nothing matches" in await turn.search_lines("teapot", room=ROOM)
+        result = await turn.search_lines("Where is the kettle?", room=ROOM)
+        assert ("shed" in result, "teapot" in result) == (True, False)
+    assert "Where is" in await (await inbox.external_turn("team")).search_lines("teapot", room=ROOM)
+
+
 async def test_rare_words_names_and_dates_decide_what_fits(inbox):
     def at(month):
         return datetime(2026, month, 10, tzinfo=UTC).timestamp()
@@ -181,7 +192,7 @@ async def test_a_mind_does_not_wait_for_a_long_backlog_and_is_told_of_it(inbox, 
     monkeypatch.setattr("heedful.inbox.looking.BATCHES", 1)
     await inbox.add(chatter("other", "kettle old"), *filler("other", 700))
     await inbox.admit("other", "team")
-    await inbox.add(ask("a", "kettle new"))
+    await inbox.add(chatter("a", "kettle new"), ask("a"))
     turn = await turn_after(inbox)
     first = await turn.search_lines("kettle", room=ROOM)
     assert ("kettle new" in first, "kettle old" in first, "still being indexed" in first) == (True, False, True)

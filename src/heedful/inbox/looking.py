@@ -1,5 +1,7 @@
 """Looking back: searching a circle, and reading a stretch of one chat."""
 
+from collections.abc import Collection
+
 from heedful.chat.messages import clean
 from heedful.errors import HeedfulError
 from heedful.focus import dates, findings, peeks
@@ -25,9 +27,9 @@ def hits(tx: Tx, circle: str, query: str, chat: str | None) -> list[Entry | Said
     return [each.item for each in sorted(found[:HITS], key=lambda each: each.place)]
 
 
-def search(tx: Tx, circle: str, query: str, chat: str | None, room: int, indexed: bool) -> str:
+def search(tx: Tx, circle: str, query: str, chat: str | None, room: int, but: Collection[int], indexed: bool) -> str:
     room = min(room, tx.policy.page_bytes)
-    found, more = searching.search(tx, circle, query, _within(tx, circle, chat), room)
+    found, more = searching.search(tx, circle, query, _within(tx, circle, chat), room, but)
     titles = searching.titles(tx, {each.chat for each in found})
     return findings.render(found, titles, room, more=more, unfinished=not indexed)
 

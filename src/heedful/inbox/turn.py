@@ -123,9 +123,13 @@ class Turn:
         return await self._read(lambda tx: looking.hits(tx, self.circle, query, chat))
 
     async def search_lines(self, query: str, chat: str | None = None, *, room: int) -> str:
-        """Search results with the lines around them, written for a model in at most `room` characters."""
+        """Search results with the lines around them, written for a model in at most `room` characters.
+
+        The asks that this turn has shown are left out, or the best match for a question would be the question itself.
+        """
+        asked = {seq for seq, entry in self._heard.items() if entry.asks}
         indexed = await indexing.catch_up(self._db, self.circle, looking.BATCHES)
-        return await self._read(lambda tx: looking.search(tx, self.circle, query, chat, room, indexed))
+        return await self._read(lambda tx: looking.search(tx, self.circle, query, chat, room, asked, indexed))
 
     async def queued(self, *, sight: bool = True) -> Roster:
         """The circle's waiting chats. `sight` includes the chats that an owner's circle oversees."""

@@ -33,7 +33,7 @@ HITS = 50
 c, k, m, o, x = focus_chats.c, circles.c, schema.messages.c, outbox.c, lines.c
 _STATE = sa.case((sa.and_(m.state == "pending", m.rank != int(Rank.OWNER)), "waiting"), else_=m.state)
 _LINES = sa.select(
-    *x["id", "chat", "at", "tokens"],
+    *x["id", "chat", "seq", "at", "tokens"],
     sa.select(c.circle).where(c.id == x.chat).scalar_subquery(),
     sa.select(_STATE).where(m.seq == x.seq).scalar_subquery(),
     sa.select(o.state).where(o.id == x.reply).scalar_subquery(),
@@ -59,15 +59,17 @@ _IN_POSTGRES = """SELECT ARRAY(SELECT id FROM (
     LIMIT 10000) found ORDER BY id DESC LIMIT :count)"""
 
 
-def rank(tx: Tx, circle: str, chat: str | None, question: Question) -> list[Ranked]:
+def rank(tx: Tx, circle: str, chat: str | None, question: Question, but: Collection[int]) -> list[Ranked]:
     known = tx.run(sa.select(k.number, k.lines).where(k.name == circle)).first()
-    return _Search(tx, circle, known.number, chat, question).rank(known.lines) if known else []
+    return _Search(tx, circle, known.number, chat, question, but).rank(known.lines) if known else []
 
 
 class _Search:
-    def __init__(self, tx: Tx, circle: str, number: int, chat: str | None, question: Question) -> None:
+    def __init__(
+        self, tx: Tx, circle: str, number: int, chat: str | None, question: Question, but: Collection[int]
+    ) -> None:
         self.tx, self.circle, self.number, self.chat, self.question = tx, circle, number, chat, question
-        self.postgres = tx.connection.dialect.name == "postgresql"
+        self.but, self.postgres = but, tx.connection.dialect.name == "postgresql"
         self.sought = sorted({*question.terms, *question.senders.values()})
         wanted = [*self.sought, ASKS, OWN, TIMED]
         self.term_of = dict(zip(self._tokens(wanted), wanted, strict=True))
@@ -152,9 +154,9 @@ class _Search:
     def _lines(self, rows: Sequence[Any]) -> list[Line]:
         """Turn rows into lines, leaving out any that the mind may not see."""
         found, wanted = [], self.term_of.keys()
-        for line_id, chat, at, text, circle, heard, said in rows:
+        for line_id, chat, seq, at, text, circle, heard, said in rows:
             visible = heard not in self.hidden if heard else said not in (None, "refused")
-            if visible and circle == self.circle and self.chat in (None, chat):
+            if visible and seq not in self.but and circle == self.circle and self.chat in (None, chat):
                 tokens = text.split()
                 found.append(
                     Line(line_id, chat, at, len(tokens), frozenset(map(self.term_of.__getitem__, wanted & tokens)))

@@ -26,15 +26,17 @@ BEST = 3
 c, o, x = schema.focus_chats.c, schema.outbox.c, lines.c
 
 
-def search(tx: Tx, circle: str, query: str, chat: str | None, room: int | None = None) -> tuple[list[Finding], bool]:
-    """The best hits. With `room`, it adds their neighbours, shortens long texts, and stops at about that size.
+def search(
+    tx: Tx, circle: str, query: str, chat: str | None, room: int | None = None, but: Collection[int] = ()
+) -> tuple[list[Finding], bool]:
+    """The best hits, and whether there are more. `but` holds the `seq` of each message to leave out.
 
-    Also says whether there are more hits.
+    With `room`, it adds their neighbours, shortens long texts, and stops at about that size.
     """
     if not (query := clean(need_text("a query", query)).strip()[:QUESTION_CHARACTERS]):
         raise HeedfulError("say what to search for")
     question = terms.of_question(query, tx.now)
-    ranked = reading.rank(tx, circle, chat, question)
+    ranked = reading.rank(tx, circle, chat, question, but)
     ranked = with_neighbours(ranked, room) if room else [each for each in ranked if each.hit]
     items = _items(tx, [each.line.id for each in ranked[:FOUND]])
     found: list[Finding] = []
