@@ -22,6 +22,7 @@ def affordable(spent: Spend, policy: Policy, share: float = 1) -> Rank:
 
 
 def on_its_last_day(queue: Queue, policy: Policy) -> Rank:
+    """The least urgent rank that the chat's share still paid for, on the last day that it spent anything."""
     return affordable(queue.spent, policy, _share_of(queue))
 
 

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from heedful.chat.markup import tag
-from heedful.focus.lines import lines, words_of
+from heedful.focus.lines import lines, saved_at, words_of
 from heedful.focus.pages import Entry, Said
 from heedful.focus.ranking import Ranked
 
@@ -28,7 +28,7 @@ class Finding(NamedTuple):
 
     @property
     def place(self) -> tuple[float, int]:
-        return self.item.at if isinstance(self.item, Said) else self.item.arrived_at, self.id
+        return saved_at(self.item), self.id
 
 
 def with_neighbours(ranked: Sequence[Ranked], room: int) -> list[Ranked]:

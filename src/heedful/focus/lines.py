@@ -9,7 +9,7 @@ People's words are escaped, and any that span lines go in a <line> element. So n
 bot's own words or as an owner's.
 """
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 
 from heedful.chat.markup import tag, text, when
@@ -26,6 +26,20 @@ Item = Entry | Said | Ran
 
 def time_of(item: Item) -> float:
     return (item.message.at or item.arrived_at) if isinstance(item, Entry) else item.at
+
+
+def saved_at(item: Item) -> float:
+    return item.arrived_at if isinstance(item, Entry) else item.at
+
+
+def id_of(item: Entry | Said) -> str | None:
+    return item.message.id if isinstance(item, Entry) else item.id
+
+
+def shared_names(entries: Sequence[Entry]) -> set[str]:
+    """The names that more than one of these senders go by."""
+    counts = Counter(name for name, _ in {(entry.message.name, entry.message.sender) for entry in entries})
+    return {name for name, count in counts.items() if count > 1}
 
 
 def words_of(item: Item) -> str:
@@ -58,17 +72,14 @@ def shortened(words: str, most: int | None) -> str:
 def lines(
     items: Sequence[Item], most: Callable[[Item], int | None] = lambda item: None, gaps: Collection[int] | None = None
 ) -> list[str]:
-    """`most` gives the length to cut each one's words to, if any.
+    """Write the items as lines. `most` gives the length to cut each one's words to, if any.
 
     For excerpts, `gaps` holds the index of each item that follows omitted lines. Then only a line that follows a time,
     or is part of a reply, has its id.
     """
     entries = [item for item in items if isinstance(item, Entry)]
     ids, introduced, last_at = {entry.message.id for entry in entries}, set[str](), None
-    namesakes = defaultdict[str, set[str]](set)
-    for entry in entries:
-        namesakes[entry.message.name].add(entry.message.sender)
-
+    shared = shared_names(entries)
     names = {entry.message.sender: entry.message.name or entry.message.sender for entry in entries}
     written, speaker = [], None
     replied_to = {entry.message.reply_to for entry in entries}
@@ -89,7 +100,7 @@ def lines(
             message = item.message
             who = message.name or message.sender
             # A name can be made to look like another's name and username.
-            doubtful = len(namesakes[message.name]) > 1 or any(mark in message.name for mark in "(@:")
+            doubtful = message.name in shared or any(mark in message.name for mark in "(@:")
             if doubtful or (message.username and message.sender not in introduced):
                 who += f" (@{message.username})" if message.username else f" ({message.sender})" if message.name else ""
             introduced.add(speaker := message.sender)

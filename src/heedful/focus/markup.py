@@ -1,13 +1,12 @@
 """Pages and their working sets, as XML."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from heedful.chat.markup import tag, text, when
 from heedful.chat.messages import Attachment
 from heedful.focus import lines, times
 from heedful.focus.notes import Note
-from heedful.focus.pages import Ask, Entry, Page, Said
+from heedful.focus.pages import Ask, Entry, Page
 from heedful.focus.schedules import Schedule
 from heedful.focus.working_set import Exchange, WorkingSet
 
@@ -21,15 +20,9 @@ Files = Mapping[str, str]
 """The content of attachments, by their ref."""
 
 
-def line(item: Entry | Said) -> str:
-    return tag("you", text(item.text), at=when(item.at)) if isinstance(item, Said) else messages([item], {})[0]
-
-
 def messages(entries: Sequence[Entry], files: Files) -> list[str]:
     """Write each message as XML, leaving out a username or time that an earlier one has already given."""
-    namesakes, introduced, last_at = defaultdict[str, set[str]](set), set[str](), None
-    for entry in entries:
-        namesakes[entry.message.name].add(entry.message.sender)
+    shared, introduced, last_at = lines.shared_names(entries), set[str](), None
     written = []
     for entry in entries:
         message, at = entry.message, lines.time_of(entry)
@@ -43,7 +36,7 @@ def messages(entries: Sequence[Entry], files: Files) -> list[str]:
             "id": message.id,
             "from": message.name or message.sender,
             "username": message.username and message.sender not in introduced and f"@{message.username}",
-            "user": (addressed or len(namesakes[message.name]) > 1) and message.sender,
+            "user": (addressed or message.name in shared) and message.sender,
             "owner": entry.is_owners,
             "at": (last_at is None or abs(at - last_at) > PAUSE_S) and when(at),
             "addressed": addressed,

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from heedful.chat.markup import tag, text
 from heedful.focus.chats import Chat
-from heedful.focus.lines import Item, lines, shortened, time_of, words_of
+from heedful.focus.lines import Item, id_of, lines, shortened, time_of, words_of
 from heedful.focus.pages import Entry, Said
 from heedful.focus.policy import Policy
 from heedful.focus.queue import Rank
@@ -67,10 +67,6 @@ class Stretch:
         return shortened(words_of(item), self.most(item)) == words_of(item)
 
 
-def saved_at(item: Line) -> float:
-    return item.at if isinstance(item, Said) else item.arrived_at
-
-
 def fit(stretch: Stretch, chat: Chat, policy: Policy, *, whole: bool) -> Stretch:
     """Shorten long messages, and then drop the farthest until the stretch fits.
 
@@ -115,10 +111,8 @@ def render(stretch: Stretch, chat: Chat) -> str:
 
 
 def _name(item: Line) -> str:
-    """How a later peek can refer to this line: by its id, or by its time if it has no id or is an edit, which shares
-    one."""
+    """How a later peek can refer to this line: by its id, or else by its time. An edit has no id of its own."""
     edited_at = item.message.edited_at if isinstance(item, Entry) else None
-    message_id = item.id if isinstance(item, Said) else item.message.id
-    if message_id and not edited_at:
+    if (message_id := id_of(item)) and not edited_at:
         return message_id
     return datetime.fromtimestamp(edited_at or time_of(item), UTC).astimezone().isoformat(timespec="milliseconds")

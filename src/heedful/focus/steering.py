@@ -79,12 +79,12 @@ class Guard:
         return Stop.ALLOW
 
     def remind(self) -> bool:
-        """A turn has one reminder. Says whether this is it."""
+        """Use the turn's one reminder. Returns False if it has been used already."""
         first, self.reminded = not self.reminded, True
         return first
 
     def stepped(self, *, wasted: bool) -> None:
-        """A step is wasted if every call in it failed or was a repeat."""
+        """Count a step. It is wasted if every call in it failed or was a repeat."""
         self.wasted_steps = self.wasted_steps + 1 if wasted else 0
 
     @property

@@ -91,10 +91,12 @@ def asks_of(page: Page) -> list[Entry]:
 
 
 def surrounded(asks: list[Entry]) -> list[Entry]:
+    """The asks that come with the lines before them."""
     return asks if len(asks) <= ASKS_FOLLOWED else [*asks[:2], *asks[2 - ASKS_FOLLOWED :]]
 
 
 def is_called_for(page: Page) -> bool:
+    """Whether the page has anything but chatter."""
     return bool(page.asks) or any(entry.rank is not Rank.CHATTER for entry in page.entries)
 
 
@@ -130,7 +132,7 @@ def is_recalled(entry: Entry, read_at: float | None, since: float, *, unread_too
         return False
     if entry.state == "pending":
         return entry.rank is Rank.CHATTER and unread_too and not entry.strikes
-    return entry.state in ("shown", "settled") and (entry.state == "shown" or (read_at or 0) > since)
+    return entry.state == "shown" or (entry.state == "settled" and (read_at or 0) > since)
 
 
 def chosen(talk: Talk, size: int) -> dict[Item, int]:

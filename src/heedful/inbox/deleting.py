@@ -7,7 +7,6 @@ is spoiled. Its outcome marks it meanwhile, and a reply to it is not sent.
 from heedful.chat.messages import clean
 from heedful.store import chats, deletions, given, messages, timers, tool_runs
 from heedful.store.database import Tx
-from heedful.store.timers import Timer
 
 
 def delete(tx: Tx, chat_id: str, message_id: str) -> None:
@@ -22,8 +21,7 @@ def delete(tx: Tx, chat_id: str, message_id: str) -> None:
         chat = locked[entry.message.chat]
         if entry.state == "pending":
             chat.queue.take([entry.rank])
-        if entry.outcome == "parked":
-            timers.cancel(tx, Timer(chat.id, "unpark", str(entry.seq)))
+        timers.cancel(tx, timers.unpark(chat.id, entry.seq))
     messages.update(tx, [entry.seq for entry in versions], outcome="deleted")
     messages.update(tx, [entry.seq for entry in versions if entry.state != "shown"], state="deleted")
     for chat in locked.values():

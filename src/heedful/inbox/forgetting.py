@@ -31,10 +31,10 @@ def forget(tx: Tx, chat_id: str) -> tuple[int, list[str]]:
         chat.erase()
         chats.save(tx, chat)
     chats.set_told(tx, ids[0], False)
-    # heedful's own notes to owners name a chat as "title (id)", and may use an id that it had before.
+    # heedful's own messages to owners name a chat as "title (id)", and may use an id that it had before.
     moves, named = chats.moves(tx), set(ids)
     while former := {old for old, new in moves.items() if new in named} - named:
         named |= former | {topic for old in former for topic in chats.topics(tx, old)}
     for each in named:
-        outbox.erase_notes(tx, f" ({each})")
+        outbox.erase_own(tx, f" ({each})")
     return contents.erase(tx, ids), minds

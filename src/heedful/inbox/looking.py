@@ -30,7 +30,7 @@ def hits(tx: Tx, circle: str, query: str, chat: str | None) -> list[Entry | Said
 def search(tx: Tx, circle: str, query: str, chat: str | None, room: int, but: Collection[int], indexed: bool) -> str:
     room = min(room, tx.policy.page_bytes)
     found, more = searching.search(tx, circle, query, _within(tx, circle, chat), room, but)
-    titles = searching.titles(tx, {each.chat for each in found})
+    titles = chats.titles(tx, {each.chat for each in found})
     return findings.render(found, titles, room, more=more, unfinished=not indexed)
 
 

@@ -61,6 +61,7 @@ def is_alone(tx: Tx, circle: str, chat_id: str) -> bool:
 
 
 def company(tx: Tx, circle: str) -> tuple[bool, bool]:
+    """Whether the circle has several chats, and whether it oversees the other circles."""
     found = chats.first_two(tx, circle, topics=True)
     return len(found) > 1, any(chat.owner_dm for chat in found) and circles.oversees(tx, circle)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from heedful.focus.chats import Chat
 from heedful.focus.mutes import is_mutable_dm
-from heedful.store import chats, circles, messages, outbox, timers
+from heedful.store import chats, circles, messages, timers
 from heedful.store.database import Tx
 from heedful.store.timers import Timer
 from heedful.threads.text import counted
@@ -33,8 +33,7 @@ def mute(tx: Tx, chat: Chat, muted_until: float) -> None:
 def unmute(tx: Tx, muted: list[Chat], *, told: str | None = None) -> Missed:
     """End these mutes, and return what was missed.
 
-    Each chat's mind also gets a notice of that, unless its circle is `told`, which is the one that the return value
-    goes to.
+    Each chat's mind also gets that as a notice, except the mind of the circle `told`, which gets the return value.
     """
     people: set[str] = set()
     total = waiting = 0
@@ -72,9 +71,7 @@ def inherit(tx: Tx, dm: Chat, circle: str) -> None:
     """A DM that is admitted while DMs are muted is muted too."""
     if not is_mutable_dm(dm):
         return
-    owners = (chats.get(tx, each, lock=False) for each in outbox.owners_dms(tx))
-    names = {circle, *(chat.circle for chat in owners if chat and chat.circle)}
-    for name, muted_until in circles.muting_dms(tx, names).items():
+    for name, muted_until in circles.muting_dms(tx, {circle, *circles.of_owners(tx)}).items():
         if name == circle or circles.oversees(tx, name):
             mute(tx, dm, muted_until)
 

@@ -25,7 +25,7 @@ class Speaker(NamedTuple):
 
 
 def speakers(tx: Tx, heard: Sequence[Entry], visited: Collection[str], message_id: str | None) -> list[Entry]:
-    """`message_id` may also name an earlier line of a chat that the turn has shown."""
+    """Who may have asked for a note or schedule. `message_id` may name any line of a chat that the turn has shown."""
     named = [entry for entry in heard if entry.message.id == message_id]
     if message_id and not named:
         found = (entry for chat in visited for entry, _, _ in earlier.named(tx, chat, clean(message_id)))
@@ -51,9 +51,14 @@ def forget(tx: Tx, circle: str, said: Sequence[Entry], name: str) -> None:
 
 
 def _note(tx: Tx, circle: str, said: Sequence[Entry], name: str, text: str, about: About) -> Note:
-    name, text = " ".join(clean(need_text("a name", name)).split()), clean(need_text("a note", text)).strip()
+    name, text = tidied(name), clean(need_text("a note", text)).strip()
     who = speaker(tx, circle, said)
     return Note(who.chat.id, name, text, about, who.sender, who.name, who.is_owner, tx.now)
+
+
+def tidied(name: str) -> str:
+    """A note's or a schedule's name as it is stored."""
+    return " ".join(clean(need_text("a name", name)).split())
 
 
 def speaker(tx: Tx, circle: str, said: Sequence[Entry]) -> Speaker:

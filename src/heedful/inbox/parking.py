@@ -6,7 +6,6 @@ from heedful.focus.pages import Entry
 from heedful.focus.schedules import SHOWN, Parked
 from heedful.store import messages, timers
 from heedful.store.database import Tx
-from heedful.store.timers import Timer
 
 
 def in_chat(tx: Tx, chat: str, count: int | None = SHOWN) -> list[Parked]:
@@ -17,7 +16,7 @@ def in_chat(tx: Tx, chat: str, count: int | None = SHOWN) -> list[Parked]:
 def cancel(tx: Tx, entries: Iterable[Entry]) -> int:
     parked = [entry for entry in entries if entry.outcome == "parked"]
     for entry in parked:
-        timers.cancel(tx, Timer(entry.message.chat, "unpark", str(entry.seq)))
+        timers.cancel(tx, timers.unpark(entry.message.chat, entry.seq))
     messages.update(tx, [entry.seq for entry in parked], outcome="passed")
     return len(parked)
 
@@ -25,7 +24,7 @@ def cancel(tx: Tx, entries: Iterable[Entry]) -> int:
 def bring_back(tx: Tx, entries: Iterable[Entry]) -> int:
     parked = [entry for entry in entries if entry.outcome == "parked"]
     for entry in parked:
-        timers.put(tx, Timer(entry.message.chat, "unpark", str(entry.seq)), tx.now)
+        timers.put(tx, timers.unpark(entry.message.chat, entry.seq), tx.now)
     return len(parked)
 
 

@@ -15,7 +15,6 @@ from heedful.focus.queue import DAY_S
 from heedful.inbox import lookup, parking
 from heedful.store import asks, chats, circles, messages, outbox, previews, timers
 from heedful.store.database import Tx
-from heedful.store.timers import Timer
 
 REPLY_CHARACTERS = 50_000
 PARK_DAYS = 366
@@ -105,14 +104,13 @@ def spell_out(tx: Tx, reaction: Reply) -> None:
 def pass_over(tx: Tx, chat: Chat, message_id: str | None) -> int:
     if not message_id:
         return asks.close(tx, chat.id, "passed")
-    return asks.close(tx, chat.id, "passed", asks.named(tx, chat.id, message_id)) + parking.cancel_named(
-        tx, chat.id, message_id
-    )
+    closed = asks.close(tx, chat.id, "passed", asks.named(tx, chat.id, message_id))
+    return closed + parking.cancel_named(tx, chat.id, message_id)
 
 
 def park(tx: Tx, chat: str, message_id: str, until: float, conduct: Conduct | None) -> None:
     """Put an ask off. It may have been answered already, with "I'll check at five"."""
-    if not tx.now < until <= tx.now + PARK_DAYS * 86_400:
+    if not tx.now < until <= tx.now + PARK_DAYS * DAY_S:
         raise HeedfulError(f"park until a time in the future, at most {PARK_DAYS} days ahead")
     asked = asks.named(tx, chat, message_id)
     if asked.first_turn is None:
@@ -120,8 +118,8 @@ def park(tx: Tx, chat: str, message_id: str, until: float, conduct: Conduct | No
     if asked.outcome == "deleted":
         raise HeedfulError(f"message {message_id} was deleted")
     joined = [e.seq for ask in gathered(asks.latest(tx, chat)) if asked in ask.entries for e in ask.entries]
-    parks = asks.park(tx, joined or [asked.seq])
+    parks = asks.park(tx, seqs := joined or [asked.seq])
     if conduct:
         check_park(parks, until, tx.now)
-    for seq in joined or [asked.seq]:
-        timers.put(tx, Timer(chat, "unpark", str(seq)), until)
+    for seq in seqs:
+        timers.put(tx, timers.unpark(chat, seq), until)

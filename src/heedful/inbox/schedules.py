@@ -1,7 +1,6 @@
 """Setting and ending schedules on behalf of the person who asked, and running those that fall due."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from heedful.chat.messages import Message, Reply, clean
@@ -15,7 +14,7 @@ from heedful.focus.paging import Lease
 from heedful.focus.queue import Rank
 from heedful.focus.schedules import TASK, Schedule, Wish
 from heedful.inbox import lookup, parking
-from heedful.inbox.notes import Speaker, speaker
+from heedful.inbox.notes import Speaker, speaker, tidied
 from heedful.store import asks, chats, messages, notes, outbox, schedules, senders
 from heedful.store.database import Tx
 
@@ -43,7 +42,7 @@ def add(
     new = Schedule(
         chat.id,
         who.chat.id,
-        _tidied(wish.name),
+        tidied(wish.name),
         clean(wish.text).strip(),
         wish.task,
         rules.first_due(wish, zone, tx.now),
@@ -81,8 +80,8 @@ def remove(tx: Tx, gone: Collection[Schedule]) -> None:
 
 
 def end(tx: Tx, circle: str, said: Sequence[Entry], visited: Collection[str], name: str) -> None:
-    """`name` may also be the id of a parked message."""
-    name, kept = _tidied(name), schedules.of(tx, circle)
+    """End the schedule with this name, or else the parked ask with this id."""
+    name, kept = tidied(name), schedules.of(tx, circle)
     # An outside agent may call between deliveries, when nobody has asked.
     unowned = [] if said else [each for each in rules.named(kept, name) if not each.sender]
     if len(unowned) == 1:
@@ -99,10 +98,6 @@ def _names(kept: Sequence[Schedule], who: Speaker) -> str:
     here = [each for each in kept if who.chat.id in (each.chat, each.origin) or each.sender == who.sender]
     names = sorted(here, key=lambda each: each.sender != who.sender)[: 2 * rules.MEMBER.most]
     return f"There are: {', '.join(each.name for each in names)}" if names else "This chat has none"
-
-
-def _tidied(name: str) -> str:
-    return " ".join(clean(name).split())
 
 
 def fall_due(tx: Tx, chat: Chat, number: int) -> None:
@@ -134,14 +129,11 @@ def _to_quote(tx: Tx, chat: Chat, schedule: Schedule) -> str | None:
 def _ask(tx: Tx, chat: Chat, schedule: Schedule, words: str) -> None:
     """Queue a task as an ask from whoever set it, so it is charged to them and waits for a mute or the budget."""
     sender = schedule.sender.removeprefix(f"{chat.platform}:")
-    message = Message(chat.id, f"{TASK}{schedule.id}", sender, words, schedule.said_by, True, chat.kind)
-    # This key differs from the one that its id would give, which keeps a reply from trying to quote it.
-    key = f"{TASK}{schedule.id}"
-    if not messages.is_waiting(tx, key):
+    message = Message(chat.id, f"{TASK}{schedule.id}", sender, words, schedule.said_by, True, chat.kind, at=tx.now)
+    if not messages.is_waiting(tx, message.id):
         held = (chat.parent, sender) in senders.held(tx)
-        row = messages.row_of(
-            replace(message, at=tx.now), chat.id, Rank.ADDRESSED, "held" if held else "pending", tx.now
-        )
-        messages.add(tx, [row | {"key": key}])
+        row = messages.row_of(message, chat.id, Rank.ADDRESSED, "held" if held else "pending", tx.now)
+        # A task's key is its bare id. That is not the usual form, so no reply tries to quote it.
+        messages.add(tx, [row | {"key": message.id}])
         if not held:
             chat.queue.put(Rank.ADDRESSED, tx.now)

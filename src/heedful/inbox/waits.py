@@ -11,7 +11,8 @@ REPLAN_BATCH = 1_000
 
 
 def end_due(tx: Tx) -> None:
-    due = timers.take_due(tx)
+    if not (due := timers.take_due(tx)):
+        return
     locked = chats.lock(tx, {timer.chat for timer in due})
     for (chat_id, kind), together in groupby(due, lambda timer: (timer.chat, timer.kind)):
         chat = locked[chat_id]

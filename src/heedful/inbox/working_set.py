@@ -16,10 +16,9 @@ from heedful.focus.working_set import Exchange, Talk, WorkingSet
 from heedful.inbox import parking
 from heedful.store import bot_state, chats, circles, notes, reactions, schedules, tool_runs
 from heedful.store.database import Tx
+from heedful.store.schema import END
 from heedful.store.views import earlier
 from heedful.store.views.earlier import Heard, Sent
-
-END = 2**62
 
 
 def gather(tx: Tx, turn: Lease, page: Page, *, talk: bool, shared: bool, pages: int) -> WorkingSet:
@@ -72,7 +71,7 @@ class _Reading:
             exchanges,
             answers=[said for said, turn in replies if (turn, said.to) in asked_in],
             replies=[said for said, _ in replies],
-            runs=tool_runs.latest(tx, self._circle, self._chat, rules.TOOL_RUNS if self._asks else 0, self._since),
+            runs=tool_runs.latest(tx, self._circle, self._chat, rules.TOOL_RUNS, self._since) if self._asks else [],
         )
         shown = self._with_reactions(rules.chosen(talk, size))
         recent = needed[: rules.FILES_WITHIN] if page.kind == "dm" else exchanges
@@ -123,8 +122,8 @@ class _Reading:
             since = lines[must - 1].arrived_at if len(lines) >= must else 0
             spare += lines[must:may]
         chosen = {entry.seq for entry in [*needed, *spare]} | self._on_page
-        hidden = (entry for entry, _, read_at in fetched if entry.seq not in chosen and not entry.notice)
-        return self._off_page(needed), self._off_page(spare), since, len(fetched) == count or any(hidden)
+        left_out = any(entry.seq not in chosen and not entry.notice for entry, _, _ in fetched)
+        return self._off_page(needed), self._off_page(spare), since, len(fetched) == count or left_out
 
     def _exchanges(self) -> list[Entry]:
         firsts = {ask.message.sender: ask.seq for ask in reversed(self._asks)}

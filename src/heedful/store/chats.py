@@ -34,6 +34,7 @@ _DMS_OF = SELECT.where(c.person == sa.bindparam("id"), c.id == c.parent, c.moved
     c.served_at.desc(), c.id
 )
 _PARENTS = sa.select(c.parent).where(c.id.in_(sa.bindparam("ids", expanding=True)))
+_TITLES = sa.select(c.id, c.title).where(c.id.in_(sa.bindparam("ids", expanding=True)))
 _SAVE = sa.update(focus_chats).where(c.id == sa.bindparam("chat_id"))
 _TWO = SELECT.where(c.circle == sa.bindparam("name")).limit(2)
 _TWO_GROUPS = _TWO.where(c.id == c.parent)
@@ -68,6 +69,10 @@ def parents(tx: Tx, ids: Collection[str]) -> set[str]:
     return set(tx.run(_PARENTS, ids=list(ids)).scalars())
 
 
+def titles(tx: Tx, ids: Collection[str]) -> dict[str, str]:
+    return {row.id: row.title for row in tx.run(_TITLES, ids=list(ids))}
+
+
 def topics(tx: Tx, group: str) -> list[str]:
     within = sa.or_(c.parent == group, c.apart_from == group)
     return list(tx.run(sa.select(c.id).where(within, c.id != group)).scalars())
@@ -91,9 +96,9 @@ def admitted_groups(tx: Tx) -> list[Chat]:
     return find(tx, SELECT.where(c.circle.is_not(None), c.id == c.parent))
 
 
-def tuned(tx: Tx, or_within: Collection[str]) -> list[Chat]:
+def tuned(tx: Tx, groups: Collection[str]) -> list[Chat]:
     """The chats that have settings of their own, and these groups with their topics."""
-    return find(tx, SELECT.where(sa.or_(c.priority != 0, c.context_only, c.parent.in_(or_within))).with_for_update())
+    return find(tx, SELECT.where(sa.or_(c.priority != 0, c.context_only, c.parent.in_(groups))).with_for_update())
 
 
 def dms(tx: Tx, within: sa.ColumnElement[bool]) -> list[Chat]:
@@ -172,7 +177,7 @@ def _identity(chat: Chat) -> dict[str, object]:
 
 
 def planned(tx: Tx, chat: Chat) -> tuple[int, float, float] | tuple[None, None, None]:
-    """Its rank, due_at and place."""
+    """The chat's slot as it is stored, in the columns rank, due_at and place."""
     slot = slot_of(chat, tx.policy)
     return (int(slot.rank), slot.due_at, slot.place) if slot else (None, None, None)
 

@@ -9,7 +9,7 @@ from heedful.errors import HeedfulError, TurnLost
 from heedful.focus import admission
 from heedful.focus.admission import PRIVATE
 from heedful.focus.chats import Circle
-from heedful.store import chats
+from heedful.store import chats, outbox
 from heedful.store.database import Tx
 from heedful.store.schema import focus_chats, focus_state
 
@@ -65,6 +65,12 @@ def named(tx: Tx) -> dict[str, int]:
     """The circles that can be joined, with how many chats each holds."""
     sizes = sa.select(c.circle, sa.func.count()).where(c.circle.in_(_NAMED), c.id == c.parent).group_by(c.circle)
     return {row[0]: row[1] for row in tx.run(sizes.order_by(c.circle))}
+
+
+def of_owners(tx: Tx) -> set[str]:
+    """The circles that hold the owners' DMs."""
+    dms = (chats.get(tx, dm, lock=False) for dm in outbox.owners_dms(tx))
+    return {dm.circle for dm in dms if dm and dm.circle}
 
 
 def oversees(tx: Tx, name: str) -> bool:

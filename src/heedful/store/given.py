@@ -11,7 +11,7 @@ import msgspec
 import sqlalchemy as sa
 
 from heedful.chat.messages import clean
-from heedful.store import chats, circles, outbox
+from heedful.store import circles
 from heedful.store.database import Tx
 from heedful.store.schema import given
 
@@ -65,5 +65,4 @@ def erase(tx: Tx, names: Collection[str]) -> None:
 def erase_with_overseers(tx: Tx, names: Collection[str]) -> None:
     """Erase these circles' records, and those of the owners' DMs, which may have peeked at their chats."""
     if names:
-        dms = (chats.get(tx, dm, lock=False) for dm in outbox.owners_dms(tx))
-        erase(tx, {*names, *(dm.circle for dm in dms if dm and dm.circle)})
+        erase(tx, {*names, *circles.of_owners(tx)})

@@ -261,7 +261,7 @@ def erase(tx: Tx, ids: Collection[str]) -> None:
     _erase(tx, o.chat.in_(ids))
 
 
-def erase_notes(tx: Tx, holding: str) -> None:
+def erase_own(tx: Tx, holding: str) -> None:
     """Erase those of heedful's own messages that contain this text."""
     _erase(tx, sa.and_(o.turn.is_(None), o.text.contains(holding, autoescape=True)))
 

@@ -1,7 +1,7 @@
 """Schedules. Each has a timer for when it is next due, and counts only while its two chats share a circle."""
 
 from collections.abc import Collection
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 
 import sqlalchemy as sa
 
@@ -38,7 +38,7 @@ def get(tx: Tx, number: int) -> Schedule | None:
 def add(tx: Tx, schedule: Schedule) -> None:
     values = {name: value for name, value in asdict(schedule).items() if name != "id"}
     number = tx.run(sa.insert(schedules).returning(s.id), **values).scalar_one()
-    timers.put(tx, Timer(schedule.chat, "schedule", str(number)), schedule.due_at)
+    timers.put(tx, _timer(replace(schedule, id=number)), schedule.due_at)
 
 
 def put_off(tx: Tx, schedule: Schedule, due_at: float) -> None:

@@ -8,6 +8,8 @@ metadata = sa.MetaData()
 
 # SQLite numbers rows only in a column typed INTEGER, and without AUTOINCREMENT reuses the numbers of deleted ones.
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+END = 2**62
+"""A number that comes after every row's."""
 
 
 def _zero(kind: Any, *names: str) -> list[sa.Column[Any]]:

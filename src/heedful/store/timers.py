@@ -22,6 +22,10 @@ class Timer(NamedTuple):
     name: str = ""
 
 
+def unpark(chat: str, seq: int) -> Timer:
+    return Timer(chat, "unpark", str(seq))
+
+
 def put(tx: Tx, timer: Timer, due_at: float) -> None:
     """Set a timer, replacing any with the same chat, kind and name."""
     cancel(tx, timer)

@@ -6,12 +6,13 @@ import sqlalchemy as sa
 
 from heedful.chat.files import handle_of
 from heedful.chat.messages import File, clean
+from heedful.focus.queue import DAY_S
 from heedful.store import timers
 from heedful.store.database import Tx
 from heedful.store.schema import tool_files, tool_runs
 from heedful.store.timers import Timer
 
-KEPT_S = 3 * 86_400
+KEPT_S = 3 * DAY_S
 CIRCLE_FILES = 100
 CIRCLE_BYTES = 100_000_000
 

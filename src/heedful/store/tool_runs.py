@@ -49,9 +49,7 @@ def between(tx: Tx, circle: str, first_turn: int, this_turn: int) -> tuple[Ran, 
 
 
 def latest(tx: Tx, circle: str, chat: str, count: int, since: float) -> list[Ran]:
-    return (
-        [Ran(*row) for row in tx.run(_LATEST, circle=circle, chat_id=chat, count=count, since=since)] if count else []
-    )
+    return [Ran(*row) for row in tx.run(_LATEST, circle=circle, chat_id=chat, count=count, since=since)]
 
 
 def settle(tx: Tx, circle: str, turn: int) -> None:

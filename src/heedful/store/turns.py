@@ -19,13 +19,13 @@ def start(tx: Tx, circle: str, chat: str, waited_s: float = 0) -> int:
 
 
 def end(tx: Tx, turn: int, ending: str, model_calls: int, spent: Spend) -> str:
-    """Gives the chat that it was started for."""
+    """Record how the turn ended, and return the chat that it was started for."""
     ended = tx.run(_END, by=turn, ended_at=tx.now, ending=ending, model_calls=model_calls, **asdict(spent))
     return str(ended.one()[0])
 
 
 def save_cost(tx: Tx, turn: int, model_calls: int, spent: Spend) -> str:
-    """Gives the chat that it was started for."""
+    """Record the turn's cost so far, and return the chat that it was started for."""
     return str(tx.run(_END, by=turn, model_calls=model_calls, **asdict(spent)).one()[0])
 
 

@@ -104,7 +104,7 @@ class _Search:
             for line_id in ids:
                 scores[line_id] += weight[term]
         older = sorted(sorted(scores, reverse=True), key=scores.__getitem__, reverse=True)[:CANDIDATES]
-        # Roots and other faint terms are left out, since they need not be there.
+        # A line can be a good match without the question's roots and faint terms, so only the others are required.
         common = [term for term in self.sought if counts[term] > CANDIDATES and question.terms.get(term, 1) > 0.5]
         common = sorted(common, key=counts.__getitem__)[:COMMON_TERMS]
         if common and sum(line.terms.issuperset(common) for line in latest) < HITS // 2:

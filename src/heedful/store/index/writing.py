@@ -13,11 +13,10 @@ from heedful.store.database import Tx
 from heedful.store.index import terms
 from heedful.store.index.tables import circles, lines, queue
 from heedful.store.outbox import WORDS
-from heedful.store.schema import focus_chats, outbox
+from heedful.store.schema import END, focus_chats, outbox
 
 BATCH = 500
 BATCH_TERMS = 20_000
-LAST = 2**62
 
 c, k, m, o, q, x = focus_chats.c, circles.c, schema.messages.c, outbox.c, queue.c, lines.c
 _JOBS = sa.select(*q["id", "circle", "chat", "said", "low", "high"])
@@ -105,7 +104,8 @@ def _cut(job: Job, row: Any) -> Cut:
 
 def save(tx: Tx, batch: Sequence[Work]) -> None:
     """Save a batch, except for work that another host has done since, and chats that were erased or moved meanwhile."""
-    placed = {row.id: row.circle for row in tx.run(sa.select(c.id, c.circle).where(c.id.in_(_chats(batch))))}
+    chats = {work.job.chat for work in batch}
+    placed = {row.id: row.circle for row in tx.run(sa.select(c.id, c.circle).where(c.id.in_(chats)))}
     fresh = [work.job.id for work in batch if placed.get(work.job.chat) == work.job.into]
     taken = set(tx.run(sa.delete(queue).where(q.id.in_(fresh)).returning(q.id)).scalars())
     batch = [work for work in batch if work.job.id in taken]
@@ -137,10 +137,6 @@ def save(tx: Tx, batch: Sequence[Work]) -> None:
     _count(tx, Counter(row["circle"] for row in rows), 1)
 
 
-def _chats(batch: Sequence[Work]) -> set[str]:
-    return {work.job.chat for work in batch}
-
-
 def _numbers(tx: Tx, names: Collection[str]) -> dict[str, int]:
     """These circles' numbers in the index. This locks their rows, so one host at a time writes a circle's lines."""
     known = sa.select(k.name, k.number).where(k.name.in_(names)).order_by(k.number).with_for_update()
@@ -162,25 +158,26 @@ def _remove(tx: Tx, which: sa.ColumnElement[bool]) -> None:
     _count(tx, Counter(tx.run(sa.delete(lines).where(which).returning(x.circle)).scalars()), -1)
 
 
+def _queue(tx: Tx, rows: sa.Select[*tuple[Any, ...]]) -> None:
+    tx.run(sa.insert(queue).from_select(["circle", "chat", "said", "low", "high"], rows))
+
+
 def queue_all(tx: Tx) -> None:
     for said, chat in (sa.false(), m.chat), (sa.true(), o.chat):
-        whole = sa.select(c.circle, c.id, said, sa.literal(0), sa.literal(LAST, sa.BigInteger))
-        whole = whole.where(c.circle.is_not(None), sa.exists().where(chat == c.id))
-        tx.run(sa.insert(queue).from_select(["circle", "chat", "said", "low", "high"], whole))
+        whole = sa.select(c.circle, c.id, said, sa.literal(0), sa.literal(END, sa.BigInteger))
+        _queue(tx, whole.where(c.circle.is_not(None), sa.exists().where(chat == c.id)))
 
 
 def again(tx: Tx, entry: Entry) -> None:
     """Queue a message to be indexed again, because it has gained a transcript."""
     line = sa.select(c.circle, c.id, sa.false(), *[sa.literal(entry.seq, sa.BigInteger)] * 2)
-    line = line.where(c.id == entry.message.chat, c.circle.is_not(None))
-    tx.run(sa.insert(queue).from_select(["circle", "chat", "said", "low", "high"], line))
+    _queue(tx, line.where(c.id == entry.message.chat, c.circle.is_not(None)))
 
 
 def move(tx: Tx, old: str, new: str) -> None:
     """Move a chat's lines to its new id. Its queue rows are replaced, so a batch read under the old id is not saved."""
     tx.run(sa.update(lines).where(x.chat == old).values(chat=new))
-    moved = sa.select(q.circle, sa.literal(new), q.said, q.low, q.high).where(q.chat == old)
-    tx.run(sa.insert(queue).from_select(["circle", "chat", "said", "low", "high"], moved))
+    _queue(tx, sa.select(q.circle, sa.literal(new), q.said, q.low, q.high).where(q.chat == old))
     tx.run(sa.delete(queue).where(q.chat == old))
 
 

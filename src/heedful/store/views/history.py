@@ -19,7 +19,7 @@ from heedful.focus.chats import Chat
 from heedful.focus.pages import Entry
 from heedful.store import aliases, chats, messages, schema, timers
 from heedful.store.database import Tx
-from heedful.store.schema import focus_chats, outbox, outbox_files, previews, turns
+from heedful.store.schema import END, focus_chats, outbox, outbox_files, previews, turns
 from heedful.store.views import board
 from heedful.store.views.board import Attention
 
@@ -28,7 +28,6 @@ STEP = 60
 TURNS = 60
 MESSAGES_SEEN = 3_000
 """How far back to look for the other chats that a turn visited."""
-_END = 2**62
 
 c, f, m, o, p, t = focus_chats.c, outbox_files.c, schema.messages.c, outbox.c, previews.c, turns.c
 _CHAT, _FROM = sa.bindparam("chat_id", type_=sa.Text), sa.bindparam("number", type_=sa.BigInteger)
@@ -43,7 +42,6 @@ _FILES = _FILES.where(f.reply.in_(sa.bindparam("replies", expanding=True)))
 _WRITING = sa.select(p.text).where(p.chat == _CHAT, p.reply.is_(None), p.text != "").order_by(p.id.desc()).limit(1)
 _TURNS = sa.select(*t["id", "started_at", "waited_s", "ended_at", "ending", "model_calls", "tokens", "usd", "chat"])
 _TURNS = _TURNS.where(t.id < _FROM).order_by(t.id.desc()).limit(sa.bindparam("count"))
-_TITLES = sa.select(c.id, c.title).where(c.id.in_(sa.bindparam("ids", expanding=True)))
 _RECENT = sa.select(m.turn, m.chat).order_by(m.seq.desc()).limit(MESSAGES_SEEN).subquery().c
 _VISITED = sa.select(_RECENT.turn, _RECENT.chat).where(_RECENT.turn.between(sa.bindparam("first"), _FROM)).distinct()
 
@@ -112,7 +110,7 @@ def chat(tx: Tx, chat_id: str, start: Place | None = None) -> ChatView | None:
     """A window on the chat from `start` on or, with none, on its latest `STEP` items."""
     if (found := chats.get(tx, clean(chat_id), lock=False)) is None:
         return None
-    start = start or _step_back(tx, found.id, Place(_END, _END)) or Place(0, 0)
+    start = start or _step_back(tx, found.id, Place(END, END)) or Place(0, 0)
     heard = messages.find(tx, _HEARD, chat_id=found.id, number=start.seq)
     said = [Sent(*row) for row in tx.run(_SAID, chat_id=found.id, number=start.reply)]
     items = list(islice(heapq.merge(heard, _with_files(tx, said), key=_time_of), 2 * STEP + 1))
@@ -178,13 +176,13 @@ def _last_failure(tx: Tx, found: Chat) -> str | None:
 
 def spans(tx: Tx, before: int | None = None, count: int = TURNS + 1) -> list[Span]:
     """The latest turns, newest first."""
-    if not (rows := tx.run(_TURNS, number=before or _END, count=count).all()):
+    if not (rows := tx.run(_TURNS, number=before or END, count=count).all()):
         return []
     visited = {row.id: [row.chat] for row in rows}
     for turn, chat_id in tx.run(_VISITED, first=rows[-1].id, number=rows[0].id):
         if turn in visited and chat_id not in visited[turn]:
             visited[turn].append(chat_id)
-    titles = dict(tx.run(_TITLES, ids=list({chat_id for each in visited.values() for chat_id in each})).all())
+    titles = chats.titles(tx, {chat_id for each in visited.values() for chat_id in each})
     return [
         Span(*row[:-1], [Chat(each, title=titles.get(each, "")) for each in visited[row.id]])  # type: ignore[call-arg]
         for row in rows

@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from heedful.focus.lines import saved_at
 from heedful.focus.pages import Entry, Said, fit
 from heedful.store import messages, schema
 from heedful.store.database import Tx
@@ -28,7 +29,7 @@ def _with_replies(tx: Tx, chat: str, found: list[Entry], size: int) -> list[Entr
         if size >= 0 and row.queued_at >= found[0].arrived_at:
             said.append(Said(*row))
     both: list[Entry | Said] = [*found, *reversed(said)]
-    return sorted(both, key=lambda item: item.at if isinstance(item, Said) else item.arrived_at)
+    return sorted(both, key=saved_at)
 
 
 def peek(tx: Tx, chat: str, count: int) -> list[Entry | Said]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from heedful.chat.messages import clean
 from heedful.errors import HeedfulError, need_text
 from heedful.focus.findings import Finding, with_neighbours
-from heedful.focus.lines import words_of
+from heedful.focus.lines import id_of, words_of
 from heedful.focus.pages import Entry, Said
 from heedful.focus.ranking import Question
 from heedful.store import messages, schema
@@ -23,7 +23,7 @@ EXCERPT_CHARACTERS = 1_500
 BEST = 3
 """This many of the best hits may each take a third of the room before they are shortened."""
 
-c, o, x = schema.focus_chats.c, schema.outbox.c, lines.c
+o, x = schema.outbox.c, lines.c
 
 
 def search(
@@ -53,10 +53,6 @@ def search(
     return found, any(each.hit for each in ranked[len(found) :])
 
 
-def titles(tx: Tx, ids: Collection[str]) -> dict[str, str]:
-    return {row.id: row.title for row in tx.run(sa.select(c.id, c.title).where(c.id.in_(ids)))}
-
-
 def _items(tx: Tx, ids: list[int]) -> dict[int, Entry | Said]:
     rows = tx.run(sa.select(x.id, x.seq, x.reply).where(x.id.in_(ids))).all()
     heard, said = {seq: id_ for id_, seq, _ in rows if seq}, {reply: id_ for id_, _, reply in rows if reply}
@@ -73,8 +69,7 @@ def _excerpt(item: Entry | Said, most: int, question: Question) -> Entry | Said:
     step = max(most // 3, 1)
     held = [terms.of(text[at : at + step + 30]).intersection(question.terms) for at in range(0, len(text), step)]
     start = step * max(range(len(held)), key=lambda n: (len(set().union(*held[n : n + 3])), -n))
-    message_id = item.id if isinstance(item, Said) else item.message.id
-    whole = f"; peek_chat(around={message_id}) gives all" if message_id else ""
+    whole = f"; peek_chat(around={id_of(item)}) gives all" if id_of(item) else ""
     part = f"{'…' if start else ''}{text[start : start + most + 30]}… [cut from {len(text):,} characters{whole}]"
     return (
         replace(item, text=part) if isinstance(item, Said) else replace(item, message=replace(item.message, text=part))

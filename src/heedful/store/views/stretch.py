@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from heedful.focus.lines import time_of
+from heedful.focus.lines import saved_at, time_of
 from heedful.focus.pages import Entry, Said
-from heedful.focus.peeks import saved_at
 from heedful.store import messages, schema
 from heedful.store.database import Tx
 from heedful.store.views.recent import READABLE, SAID
@@ -35,7 +34,7 @@ def at_message(tx: Tx, chat: str, message_id: str, *, edited: bool, scan: bool) 
     `edited` prefers its latest version. A message from before the chat's id changed is found only with `scan`.
     """
     named = m.id == message_id if scan else m.key == f"{chat}/{message_id}"
-    # Written so that the index of keys is used, and not the chat's.
+    # The + "" keeps SQLite on the index of keys.
     here = m.chat == chat if scan else m.chat + "" == chat
     if versions := messages.find(tx, READABLE.where(here, named).order_by(m.seq.desc()).limit(20)):
         entry = next((each for each in versions if edited or each.message.edited_at is None), versions[0])
