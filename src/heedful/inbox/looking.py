@@ -17,8 +17,8 @@ from heedful.store.views import stretch as reading
 from heedful.store.views.stretch import Mark
 
 HITS = 20
-BATCHES = 100
-"""How much of the index's backlog a mind's search waits for."""
+BATCHES = 12
+"""How much of the index's backlog a mind's search waits for. This many batches take about a second."""
 PLACES = 'a message id, an ISO date or time, "today", "yesterday 14:00" or "2h"'
 
 
