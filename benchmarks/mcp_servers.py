@@ -15,6 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from benchmarks.bot import filled, group
 from benchmarks.threads import Machine, write
+from heedful.inbox import indexing
 from tests.console.served import client, serving
 from tests.support.running import HEEDFUL
 
@@ -48,7 +49,10 @@ async def bot(folder, messages, chats):
                 "peek_chat": {"chat_id": group(1)},
                 "search_history": {"query": "absent"},
             }
-            await report(f"/mcp, {messages:,} messages in {chats:,} chats", mcp, calls, times=6)
+            name = f"/mcp, {messages:,} messages in {chats:,} chats"
+            await report(f"{name}, still being indexed", mcp, {"search_history": calls["search_history"]}, times=2)
+            await indexing.catch_up(served.console.bot.inbox.database, None)
+            await report(name, mcp, calls, times=6)
 
 
 async def threads(folder, sessions):
