@@ -5,6 +5,7 @@ import pytest
 from heedful import HeedfulError, Message, Reply
 from heedful.bot.owner import knocks
 from heedful.bot.settings import Settings
+from heedful.focus.pages import Ran
 from tests.support.inbox import OWNER, ask, drain, rows, turn_after
 
 
@@ -77,3 +78,12 @@ async def test_knocks_that_are_worded_as_commands_keep_to_the_hourly_limit(inbox
     asked = await rows(inbox, f"SELECT text FROM outbox WHERE chat = '{OWNER}' ORDER BY id")
     assert len(asked) == knocks.QUESTIONS_AN_HOUR
     assert "\n/allow slack:C0 team\n" in asked[0][0] and "\n/deny slack:C0" in asked[0][0]
+
+
+async def test_a_jobs_result_does_not_bring_back_an_ask_that_was_deleted_during_its_turn(inbox):
+    await inbox.add(ask("a", id="1"))
+    async with await turn_after(inbox) as turn:
+        await turn.leave_running(job := await turn.begin_run(Ran("build", "{}", None)))
+        await delete(inbox, "a", "1")
+        await inbox.finish_job(job, "green", failed=False)
+    assert await rows(inbox, "SELECT state, outcome FROM messages WHERE id = '1'") == [("deleted", "deleted")]
