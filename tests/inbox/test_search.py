@@ -218,7 +218,8 @@ async def test_forget_leaves_neither_words_nor_their_tokens_in_any_file(tmp_path
             await indexing.catch_up(inbox.database, None)
         # The index leaves out what a token shares with the one before it, so look for their ends.
         sums = terms.checksums("team", [f"xylophone{n}" for n in range(20)])
-        traces = [b"xylophone", *(token[-6:].encode() for token in terms.tokens(1, sums))]
+        ends = [token[-6:].encode() for token in terms.tokens(1, sums)]
+        traces = [b"xylophone", *(end for end in ends if not end.isdigit())]  # Messages' ids can spell those by chance.
 
         def left():
             return [trace for trace in traces if any(trace in path.read_bytes() for path in tmp_path.iterdir())]
