@@ -27,6 +27,11 @@ class Project(NamedTuple):
         name = "".join(c if c.isalnum() else "-" for c in os.path.basename(self.root)[:40])
         return f"{name}-{crc32(os.fsencode(os.path.normcase(self.root))):08x}"
 
+    @property
+    def places(self) -> tuple[str, ...]:
+        """Every folder that its sessions can have run under. The present ones come last."""
+        return *self.former, *self.checkouts
+
     def here(self, path: str) -> str:
         """Where a path from before a renaming is now."""
         return next((self.root + path[len(root) :] for root in self.former if inside(path, root)), path)

@@ -13,6 +13,7 @@ import pytest
 import heedful as package
 from heedful.agents import AGENTS, INSTALLABLE
 from heedful.errors import HeedfulError
+from heedful.projects import project_at
 from heedful.transcripts import everywhere, from_log, list_threads, read_log, reading, search
 from heedful.transcripts.journal import empty
 from tests.assistants.logs import TOKEN
@@ -180,12 +181,26 @@ def test_its_variable_moves_its_logs(log, repo, user, tmp_path, monkeypatch, age
 
 
 @every()
+def test_each_variable_that_finds_its_logs_is_passed_on_to_the_mcp_server(log, repo, monkeypatch, agent):
+    class Watched(dict):
+        def get(self, name, default=None):
+            read.add(name)
+            return super().get(name, default)
+
+    read = set()
+    log(agent, CUT_OFF)
+    monkeypatch.setattr(os, "environ", Watched(os.environ))
+    assert list(AGENTS[agent].sessions(project_at(repo), []))
+    assert read == set(AGENTS[agent].variables)
+
+
+@every()
 def test_its_commands_are_lists_in_which_a_prompt_cannot_be_an_option(agent):
     program, prompt = AGENTS[agent].program, "--version; $(date)"
     resume, start = AGENTS[agent].resume("abc123"), AGENTS[agent].start(prompt)
     assert resume[0] == program
     assert resume[-1].rpartition("=")[2] == "abc123"
-    if agent != "memcode":
+    if AGENTS[agent].takes_a_prompt:
         assert start[0] == program
         assert start[-2:] == ["--", prompt] or start[-1].partition("=")[2] == prompt
 

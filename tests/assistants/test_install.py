@@ -201,7 +201,7 @@ def test_a_read_only_file_is_not_replaced(heedful, user):
 def test_a_change_that_the_agent_made_meanwhile_is_not_overwritten(user):
     write(user, {".gemini/settings.json": "{}"})
     plan = Plan(INSTALLABLE["gemini"], None)
-    plan.add()
+    plan.add(judge=False)
     write(user, {".gemini/settings.json": '{"theme": "new"}'})
     before = snapshot(user)
     with pytest.raises(HeedfulError, match="changed by another program"):

@@ -1,8 +1,8 @@
 """What heedful needs to know of a coding agent.
 
 Every start of every agent waits while all the packages' `__init__.py` load. So those hold only what it takes to find
-logs, and import their `reader`, `setup` and `caller` modules when asked. The defaults suit an agent that keeps one
-JSON Lines file a session and has hooks like Claude Code's.
+logs, and the rest loads when it is needed: `reader.read(log)`, `setup.setup(folder, checkout)` and `caller`. The
+defaults suit an agent that keeps one JSON Lines file a session, and has hooks and options like Claude Code's.
 """
 
 # Paths are strings here: with thousands of logs, pathlib would cost more than the rest of a start.
@@ -10,6 +10,7 @@ JSON Lines file a session and has hooks like Claude Code's.
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +41,10 @@ class Agent(ABC):
     """The end of a long log can be read without its beginning."""
     guards_sessions = False
     """Asked to resume a session that is open already, it joins that one or refuses, and never starts a rival."""
+    takes_a_prompt = True
+    """A new session can be given its first prompt on the command line."""
+    shows_a_line = True
+    """Its start hook can show the person a message."""
     can_judge = False
     """It can be run with no tools, on a provider that is known to have had the session."""
     mcp_client = ""
@@ -97,9 +102,9 @@ class Agent(ABC):
         """The source for one of this agent's logs at any path, as `--log` gives."""
         return Source(self.name, str(path), "", size=path.stat().st_size)
 
-    @abstractmethod
     def read(self, log: "Log") -> None:
         """Read `log.source`, and report each prompt, reply and tool call to the log."""
+        import_module(f"{self.__module__}.reader").read(log)
 
     # Its processes
 
@@ -111,13 +116,13 @@ class Agent(ABC):
         """The session that started this MCP server and sent a call with this `_meta`, or None if it does not say."""
         return None
 
-    @abstractmethod
     def resume(self, session: str) -> list[str]:
         """The program and arguments that reopen a session, from its folder. The id starts with a letter or digit."""
+        return [self.program, "--resume", session]
 
     def start(self, prompt: str) -> list[str]:
-        """The program and arguments that open a new session on this prompt, or none if it takes no prompt."""
-        return []
+        """The program and arguments that open a new session on this prompt."""
+        return [self.program, "--", prompt]
 
     # Its hook
 
@@ -130,11 +135,12 @@ class Agent(ABC):
 
     def hook_output(self, fields: Row, block: str, line: str) -> str:
         """What to print, so that the model gets the block and, if the agent allows, the person sees the line."""
-        return standard_output("SessionStart", block, line)
+        return standard_output("SessionStart", block, line if self.shows_a_line else "")
 
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        """What to install, for a checkout or for the user. The MCP server needs to see these `variables`."""
-        raise HeedfulError(f"heedful cannot be installed in {self.title}")
+    def setup(self, checkout: Path | None) -> "Setup":
+        """What to install in an `installable` agent, for a checkout or for the user."""
+        setup: Setup = import_module(f"{self.__module__}.setup").setup(Path(self.folder()).absolute(), checkout)
+        return setup
 
     # The judge
 

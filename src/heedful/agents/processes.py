@@ -1,10 +1,10 @@
 """Whether an agent's process is still there. On Windows that is not known."""
 
-import json
 import os
 import sys
 from contextlib import suppress
-from pathlib import Path
+
+from heedful.agents.logs import files
 
 
 def is_alive(pid: object) -> bool:
@@ -15,13 +15,11 @@ def is_alive(pid: object) -> bool:
     return False
 
 
-def session_in_process_files(folder: Path, session: str) -> bool | None:
-    """For an agent that keeps a file there for each of its processes, and leaves it behind when killed."""
+def session_in_process_files(folder: str, session: str) -> bool | None:
+    """Whether a session is open, for an agent that keeps a file for each process and leaves it behind when killed."""
     if sys.platform == "win32":
         return None
-    for path in folder.glob("*.json"):
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            process = json.loads(path.read_bytes())
-            if process["sessionId"] == session and is_alive(process["pid"]):
-                return True
-    return False if folder.is_dir() else None
+    processes = (files.object_in(entry.path) for entry in files.entries(folder, []) if entry.name.endswith(".json"))
+    if any(process.get("sessionId") == session and is_alive(process.get("pid")) for process in processes):
+        return True
+    return False if os.path.isdir(folder) else None  # noqa: PTH112

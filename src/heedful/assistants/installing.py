@@ -50,7 +50,7 @@ class Plan:
         self._files: dict[Path, File] = {}
         self._removing = False
         self.parts: list[tuple[Part[Any], File]] = []
-        self.setup = agent.setup(checkout, ["HEEDFUL_HOME", *VARIABLES])
+        self.setup = agent.setup(checkout)
         for part in self.setup.parts:
             if part.path not in self._files:
                 self._files[part.path] = part.open()
@@ -78,7 +78,7 @@ class Plan:
                     found.append(f"no hook runs until you remove {'.'.join(map(str, keys))} from {path}")
         return found
 
-    def add(self, *, judge: bool = False) -> None:
+    def add(self, *, judge: bool) -> None:
         for part, file in self.parts:
             if judge or not part.for_judge:
                 part.add(file, own_command())

@@ -48,9 +48,7 @@ def resume(root: Folder, thread: Strand, *, force: bool = False) -> Launch:
         raise InUse(f"its session is open in {agent.title} in another terminal")
     if not os.path.isdir(folder := _folder_of(place, source)):  # noqa: PTH112
         raise CannotResume(f"its folder, {printable(mask(folder))}, is gone")
-    name, *arguments = agent.resume(thread.last_session) or [""]
-    if not name:
-        raise CannotResume(f"{agent.title} cannot reopen a session from the command line")
+    name, *arguments = agent.resume(thread.last_session)
     if not (program := _program(name)):
         raise CannotResume(_missing(agent))
     if _needs_a_shell(program) and not thread.last_session.replace("-", "").replace("_", "").isalnum():
@@ -91,7 +89,7 @@ def session_folder(root: Folder, thread: Strand) -> str:
 
 def taker(name: str) -> Agent:
     """The agent of this name, or whose program has it, if it is installed and takes a hand-off."""
-    able = [agent for agent in AGENTS.values() if agent.start("hello")]
+    able = [agent for agent in AGENTS.values() if agent.takes_a_prompt]
     if not (agent := next((agent for agent in able if name.lower() in (agent.name, agent.program)), None)):
         names = ", ".join(agent.name for agent in able)
         raise HeedfulError(printable(f"{name!r} is no agent that takes a hand-off; use {names}"))
@@ -102,7 +100,7 @@ def taker(name: str) -> Agent:
 
 def takers() -> list[Agent]:
     """The installed agents that take a hand-off."""
-    return [agent for agent in AGENTS.values() if agent.start("hello") and _program(agent.program) and agent.is_here()]
+    return [agent for agent in AGENTS.values() if agent.takes_a_prompt and _program(agent.program) and agent.is_here()]
 
 
 def _place(root: Folder) -> Project:

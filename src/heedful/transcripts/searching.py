@@ -66,8 +66,7 @@ def _searched(
         for id_, trace in (reading.traces or {}).items():
             if id_ not in traces or len(trace[0]) > len(traces[id_][0]):  # A fork may have carried the turn on.
                 traces[id_] = trace
-    place = seen.place
-    return _Searched(place.root, seen.history(), Search(words, traces, [*place.checkouts, *place.former]))
+    return _Searched(seen.place.root, seen.history(), Search(words, traces, seen.place.places))
 
 
 def _strands(history: list[Thread], ids: set[str]) -> dict[str, Strand]:

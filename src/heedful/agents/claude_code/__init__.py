@@ -12,21 +12,19 @@ from typing import TYPE_CHECKING, Any
 from heedful.agents.base import Agent
 from heedful.agents.logs import files
 from heedful.agents.logs.files import Source
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string
 from heedful.agents.processes import session_in_process_files
 from heedful.projects import Project, inside, is_a_minds
 
 if TYPE_CHECKING:
     from heedful.agents.callers import Caller
-    from heedful.agents.logs.log import Log
-    from heedful.agents.setup import Setup
 
 _FOLDER_NAME_CHARS = 200
 
 
 class ClaudeCode(Agent):
     name, title, program = "claude-code", "Claude Code", "claude"
-    variables = ("CLAUDE_CONFIG_DIR",)
+    variables = ("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_PROJECT_DIR_NAME")
     mcp_client = "claude-code"
     seekable = can_judge = True
 
@@ -34,7 +32,7 @@ class ClaudeCode(Agent):
         return files.folder_in("CLAUDE_CONFIG_DIR", "~/.claude")
 
     def sessions(self, project: Project | None, problems: list[str]) -> Iterator[Source]:
-        checkouts = {_filed_as(path): path for path in (*project.former, *project.checkouts)} if project else {"": ""}
+        checkouts = {_filed_as(path): path for path in project.places} if project else {"": ""}
         chosen = os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")
         for folder in files.entries(os.path.join(self.folder(), "projects"), problems):
             name = folder.name.lower()  # On Windows, a drive's letter comes in either case.
@@ -71,30 +69,13 @@ class ClaudeCode(Agent):
     def wrote(self, row: Row) -> bool:
         return "type" in row and not row.keys().isdisjoint(("message", "sessionId", "leafUuid"))
 
-    def read(self, log: "Log") -> None:
-        from heedful.agents.claude_code import reader
-
-        reader.read(log, log.rows())
-
     def is_running(self, session: str) -> bool | None:
-        return session_in_process_files(Path(self.folder(), "sessions"), session)
+        return session_in_process_files(os.path.join(self.folder(), "sessions"), session)
 
     def calling_session(self, meta: Mapping[str, Any]) -> str:
         # The variable is fixed when the server starts, so it is out of date after /clear.
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return str(json.loads(Path(self.folder(), "sessions", f"{os.getppid()}.json").read_bytes())["sessionId"])
-        return os.environ.get("CLAUDE_CODE_SESSION_ID", "")
-
-    def resume(self, session: str) -> list[str]:
-        return [self.program, "--resume", session]
-
-    def start(self, prompt: str) -> list[str]:
-        return [self.program, "--", prompt]
-
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        from heedful.agents.claude_code.setup import setup
-
-        return setup(Path(self.folder()).absolute(), checkout)
+        process = files.object_in(os.path.join(self.folder(), "sessions", f"{os.getppid()}.json"))
+        return string(process.get("sessionId")) or os.environ.get("CLAUDE_CODE_SESSION_ID", "")
 
     def caller(self, program: str, provider: str, model: str, root: Path) -> "Caller":
         from heedful.agents.claude_code import caller

@@ -12,13 +12,12 @@ from heedful.agents.base import Agent
 from heedful.agents.hooks import standard_output
 from heedful.agents.logs import files
 from heedful.agents.logs.files import Source
-from heedful.agents.logs.rows import Row, Unreadable
+from heedful.agents.logs.rows import Row, Unreadable, string
 from heedful.agents.processes import is_alive
 from heedful.projects import Project
 
 if TYPE_CHECKING:
     from heedful.agents.logs.log import Log
-    from heedful.agents.setup import Setup
 
 
 _MESSAGES = ".messages.json"
@@ -28,6 +27,7 @@ class Cline(Agent):
     name, title, program = "cline", "Cline", "cline"
     variables = ("CLINE_DIR", "CLINE_DATA_DIR", "CLINE_SESSION_DATA_DIR")
     mcp_client = "heedful-for-cline"
+    shows_a_line = False
 
     def folder(self) -> str:
         return files.folder_in("CLINE_DIR", "~/.cline")
@@ -42,8 +42,7 @@ class Cline(Agent):
 
     def peek(self, source: Source) -> tuple[str, bool]:
         manifest = _manifest(source.path)
-        cwd = cwd.replace("\0", "") if isinstance(cwd := manifest.get("cwd"), str) else ""
-        return cwd, manifest.get("interactive") is False
+        return string(manifest.get("cwd")).replace("\0", ""), manifest.get("interactive") is False
 
     def last_moved(self, source: Source) -> float:
         with open(source.path, "rb") as file:
@@ -69,7 +68,7 @@ class Cline(Agent):
         return None
 
     def calling_session(self, meta: Mapping[str, Any]) -> str | None:
-        return session if isinstance(session := meta.get("sessionId"), str) else None
+        return string(meta.get("sessionId")) or None
 
     def resume(self, session: str) -> list[str]:
         return [self.program, "--id", session]
@@ -77,13 +76,7 @@ class Cline(Agent):
     def start(self, prompt: str) -> list[str]:
         return [self.program, "--tui", "--", prompt]
 
-    def hook_output(self, fields: Row, block: str, line: str) -> str:
-        return standard_output("SessionStart", block, "")  # A plugin has no way to show the person anything.
 
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        from heedful.agents.cline.setup import setup
-
-        return setup(Path(self.folder()).absolute(), checkout)
 
 
 def _manifest(messages: str) -> Row:

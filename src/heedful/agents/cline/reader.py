@@ -2,7 +2,8 @@
 
 import re
 
-from heedful.agents.logs.log import Log, items, string, table, text_of
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import items, string, table, text_of, tables
 from heedful.agents.logs.rows import Row, Unreadable
 
 _TOOLS = {"editor": "edit", "ask_question": "question"}
@@ -16,10 +17,10 @@ def read(log: Log, document: Row, manifest: Row) -> None:
     log.cwd = string(manifest.get("cwd"))
     log.provider, log.model = string(manifest.get("provider")), string(manifest.get("model"))
     log.branch = string(table(table(manifest.get("metadata")).get("git")).get("branch"))
-    for log.line, message in enumerate(map(table, messages), 1):
+    for log.line, message in enumerate(tables(messages), 1):
         log.stamp = message.get("ts")
         content = message.get("content")
-        parts = list(map(table, items(content))) or [{"type": "text", "text": content}]
+        parts = tables(content) or [{"type": "text", "text": content}]
         if message.get("role") == "user":
             _user(log, parts)
         elif message.get("role") == "assistant":

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, Any
 from heedful.agents.base import Agent
 from heedful.agents.logs import files
 from heedful.agents.logs.files import Source
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string
 from heedful.projects import Project
 
 if TYPE_CHECKING:
     from heedful.agents.callers import Caller
     from heedful.agents.logs.log import Log
-    from heedful.agents.setup import Setup
 
 _SUBAGENT = (b'"source":{"subagent"', b'"source":{"internal"')
 _HEADLESS = (b'"source":"exec"', b'"source":"mcp"', b'"originator":"codex_exec"')
@@ -79,18 +78,10 @@ class Codex(Agent):
         return False if folder.is_dir() else None
 
     def calling_session(self, meta: Mapping[str, Any]) -> str | None:
-        return thread if isinstance(thread := meta.get("threadId"), str) else None
+        return string(meta.get("threadId")) or None
 
     def resume(self, session: str) -> list[str]:
         return [self.program, "resume", session]
-
-    def start(self, prompt: str) -> list[str]:
-        return [self.program, "--", prompt]
-
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        from heedful.agents.codex.setup import setup
-
-        return setup(Path(self.folder()).absolute(), checkout, variables)
 
     def caller(self, program: str, provider: str, model: str, root: Path) -> "Caller":
         from heedful.agents.codex import caller

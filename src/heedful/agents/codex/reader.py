@@ -13,7 +13,8 @@ from urllib.parse import unquote
 
 from heedful.agents.logs import shell
 from heedful.agents.logs.files import VERBATIM, open_log
-from heedful.agents.logs.log import Log, Rows, items, string, table, text_of
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
 from heedful.agents.logs.rows import Damage, Row, Unreadable
 from heedful.agents.logs.rows import rows as rows_of
 

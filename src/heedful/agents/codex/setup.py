@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from heedful.agents import VARIABLES
 from heedful.agents.setup import TIMEOUT_S, Setup
 from heedful.agents.setup.files import File, Settings
 from heedful.agents.setup.findings import Finding
@@ -17,7 +18,7 @@ _APPROVAL = "Codex skips a new or changed hook until you approve it: start codex
 _TRUST = "Codex reads a project's settings only once you have trusted the folder."
 
 
-def setup(folder: Path, checkout: Path | None, variables: Sequence[str]) -> Setup:
+def setup(folder: Path, checkout: Path | None) -> Setup:
     here = checkout / ".codex" if checkout else folder
     hook = Hook(here / "hooks.json", "codex", {"timeout": TIMEOUT_S}, trusted_by_place=True)
     return Setup(
@@ -25,7 +26,7 @@ def setup(folder: Path, checkout: Path | None, variables: Sequence[str]) -> Setu
             hook,
             *judge_hooks(hook, options={"timeout": _END_S}),
             # Codex starts a server with no variables but those that are named.
-            Server(here / "config.toml", ("mcp_servers",), {"env_vars": list(variables)}, growing="env_vars"),
+            Server(here / "config.toml", ("mcp_servers",), {"env_vars": ["HEEDFUL_HOME", *VARIABLES]}, growing="env_vars"),
         ],
         switches=((folder / "config.toml", ("features", "hooks"), False),),
         advice=[_APPROVAL, _TRUST] if checkout else [_APPROVAL],

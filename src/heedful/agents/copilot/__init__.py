@@ -16,10 +16,6 @@ from heedful.agents.logs.rows import Row
 from heedful.agents.processes import is_alive
 from heedful.projects import Project
 
-if TYPE_CHECKING:
-    from heedful.agents.logs.log import Log
-    from heedful.agents.setup import Setup
-
 
 class Copilot(Agent):
     name, title, program = "copilot", "Copilot CLI", "copilot"
@@ -42,11 +38,6 @@ class Copilot(Agent):
 
     def wrote(self, row: Row) -> bool:
         return isinstance(row.get("data"), dict) and "." in str(row.get("type"))
-
-    def read(self, log: "Log") -> None:
-        from heedful.agents.copilot import reader
-
-        reader.read(log, log.rows(header=True))
 
     def is_running(self, session: str) -> bool | None:
         """A process that has a session open leaves `inuse.PID.lock` in its folder."""
@@ -79,7 +70,3 @@ class Copilot(Agent):
         progress = [{"type": "progress", "message": line}] if line else []
         return "\n".join(map(json.dumps, [*progress, {"additionalContext": block}]))
 
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        from heedful.agents.copilot.setup import setup
-
-        return setup(Path(self.folder()).absolute(), checkout)

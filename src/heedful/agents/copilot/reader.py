@@ -1,14 +1,15 @@
 """Copilot CLI: typed events. A turn in its sense is one step of the model, so only a message with no call ends ours."""
 
-from heedful.agents.logs.log import Log, Rows, items, string, table
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import Rows, items, string, table, tables
 from heedful.agents.logs.rows import Row
 
 _TOOLS = {"create": "write", "str_replace": "edit"}
 _FAMILIES = ("assistant.", "hook.", "model.", "permission.", "session.", "skill.", "subagent.", "system.", "tool")
 
 
-def read(log: Log, rows: Rows) -> None:
-    for log.line, row in rows:
+def read(log: Log) -> None:
+    for log.line, row in log.rows(header=True):
         kind, data = string(row.get("type")), row.get("data")
         if not isinstance(data, dict):
             log.strange += 1

@@ -12,13 +12,9 @@ from heedful.agents.base import Agent
 from heedful.agents.hooks import Event, text
 from heedful.agents.logs import files
 from heedful.agents.logs.files import Source
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string
 from heedful.errors import HeedfulError
 from heedful.projects import Project
-
-if TYPE_CHECKING:
-    from heedful.agents.logs.log import Log
-    from heedful.agents.setup import Setup
 
 
 class Cursor(Agent):
@@ -31,7 +27,7 @@ class Cursor(Agent):
 
     def sessions(self, project: Project | None, problems: list[str]) -> Iterator[Source]:
         filed = files.entries(os.path.join(files.folder_in("CURSOR_DATA_DIR", self.folder()), "projects"), problems)
-        checkouts = {_slug(path): path for path in (*project.former, *project.checkouts)} if project and filed else {}
+        checkouts = {_slug(path): path for path in project.places} if project and filed else {}
         for folder in filed:
             if project and not folder.name.lower().startswith(tuple(checkouts)):
                 continue
@@ -62,17 +58,6 @@ class Cursor(Agent):
     def source_at(self, path: Path) -> Source:
         return files.source(self.name, str(path), path.name.partition(".")[0])
 
-    def read(self, log: "Log") -> None:
-        from heedful.agents.cursor import reader
-
-        reader.read(log, log.rows())
-
-    def resume(self, session: str) -> list[str]:
-        return [self.program, "--resume", session]
-
-    def start(self, prompt: str) -> list[str]:
-        return [self.program, "--", prompt]
-
     def borrowed_hook(self, fields: Row) -> bool:
         """It runs Claude Code's hooks beside its own."""
         return "cursor_version" in fields
@@ -91,10 +76,6 @@ class Cursor(Agent):
     def hook_output(self, fields: Row, block: str, line: str) -> str:
         return json.dumps({"additional_context": block})
 
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        from heedful.agents.cursor.setup import setup
-
-        return setup(Path(self.folder()), checkout)
 
 
 def _slug(path: str) -> str:
@@ -104,10 +85,10 @@ def _slug(path: str) -> str:
 
 def _workspace(folder: os.DirEntry[str], checkouts: dict[str, str]) -> str:
     """The workspace that these logs belong to. Many paths share a slug, so this takes one that exists."""
-    with suppress(OSError, ValueError, LookupError, TypeError):  # Its command line leaves this; the editor does not.
-        marked = json.loads(files.text_in(os.path.join(folder.path, ".workspace-trusted")))["workspacePath"]
-        if os.path.isabs(marked):
-            return str(marked).replace("\0", "")
+    # Cursor's command line writes this file, and its editor does not.
+    marked = string(files.object_in(os.path.join(folder.path, ".workspace-trusted")).get("workspacePath"))
+    if os.path.isabs(marked):
+        return marked.replace("\0", "")
     slug = folder.name.lower()
     # A folder whose own name has no ASCII letter shares its parent's slug.
     if slug in checkouts and _slug(os.path.basename(checkouts[slug])):

@@ -4,7 +4,8 @@ import re
 
 from heedful.agents.cursor.times import seconds_at
 from heedful.agents.logs import shell
-from heedful.agents.logs.log import Log, Rows, items, string, table, text_of
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
 from heedful.agents.logs.rows import Row
 
 _TOOLS = {"strreplace": "edit", "editnotebook": "edit", "delete": "edit", "applypatch": "apply_patch"}
@@ -13,10 +14,10 @@ _STOPPED = re.compile("abort|interrupt|cancel", re.I)
 _JOB_ENDED = "Briefly inform the user about the task result"
 
 
-def read(log: Log, rows: Rows) -> None:
+def read(log: Log) -> None:
     prompts = 0
     log.stamp = log.source.modified  # For a log from before prompts had times.
-    for log.line, row in rows:
+    for log.line, row in log.rows():
         content = table(row.get("message")).get("content")
         if row.get("role") == "user":
             prompts += _prompt(log, text_of(content), f"{log.session}:{prompts}")
@@ -48,7 +49,7 @@ def _prompt(log: Log, text: str, key: str) -> bool:
 
 
 def _assistant(log: Log, content: object) -> None:
-    calls = [part for part in map(table, items(content)) if part.get("type") == "tool_use"]
+    calls = [part for part in tables(content) if part.get("type") == "tool_use"]
     log.reply(text_of(content).replace("[REDACTED]", ""), final=not calls)  # That stands for its reasoning.
     for call in calls:
         name, given = string(call.get("name")).lower(), call.get("input")

@@ -12,13 +12,12 @@ from heedful.agents.base import Agent
 from heedful.agents.hooks import Event, standard_output
 from heedful.agents.logs import files
 from heedful.agents.logs.files import Source
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string, table
 from heedful.projects import Project, inside
 
 if TYPE_CHECKING:
     from heedful.agents.callers import Caller
     from heedful.agents.logs.log import Log
-    from heedful.agents.setup import Setup
 
 
 class Gemini(Agent):
@@ -38,15 +37,13 @@ class Gemini(Agent):
     def _sessions_under(self, base: str, project: Project | None, problems: list[str]) -> Iterator[Source]:
         if not (folders := files.entries(os.path.join(base, "tmp"), problems)):
             return
-        roots = {}
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            named = json.loads(files.text_in(os.path.join(base, "projects.json")))["projects"]
-            roots = {slug: root for root, slug in named.items()}
+        named = table(files.object_in(os.path.join(base, "projects.json")).get("projects"))
+        roots = {string(slug): root for root, slug in named.items()}
         if project and any(len(folder.name) == 64 for folder in folders):
             from hashlib import sha256
 
             roots |= {sha256(os.fsencode(checkout)).hexdigest(): checkout for checkout in project.checkouts}
-        places = (*project.checkouts, *project.former) if project else ()
+        places = project.places if project else ()
         for folder in folders:
             root = roots.get(folder.name, "")
             with suppress(OSError):
@@ -73,9 +70,6 @@ class Gemini(Agent):
         with files.open_log(log.source.path) as file:
             reader.read(log, [(1, files.document(file))] if _is_indented(file.peek(16)) else log.rows())
 
-    def resume(self, session: str) -> list[str]:
-        return [self.program, "--resume", session]
-
     def start(self, prompt: str) -> list[str]:
         return [self.program, f"--prompt-interactive={prompt}"]
 
@@ -88,11 +82,6 @@ class Gemini(Agent):
         return standard_output(
             "BeforeAgent" if fields.get("hook_event_name") == "BeforeAgent" else "SessionStart", block, line
         )
-
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        from heedful.agents.gemini.setup import setup
-
-        return setup(Path(self.folder()).absolute(), checkout)
 
     def caller(self, program: str, provider: str, model: str, root: Path) -> "Caller":
         from heedful.agents.gemini import caller

@@ -92,11 +92,9 @@ def _furnish(home: Path, real: Path) -> None:
     settings = _SETTINGS | kept | {"security": {"auth": theirs.get("security", "auth") or {}}}
     process.written(home / "settings.json", json.dumps(settings))
     # It reads the nearest .env alone, and the one in its own folder outranks the one beside that folder.
-    for name, source in (
-        {".env": real.parent / ".env"} | {n: real / n for n in _LOGIN if (real / n).is_file()}
-    ).items():
-        if source.is_file():
-            try:
-                (home / name).symlink_to(source)
-            except OSError:  # Windows lets few users make links.
-                shutil.copy(source, home / name)
+    found = filter(Path.is_file, [real.parent / ".env", *(real / name for name in _LOGIN)])
+    for name, source in {path.name: path for path in found}.items():
+        try:
+            (home / name).symlink_to(source)
+        except OSError:  # Windows lets few users make links.
+            shutil.copy(source, home / name)

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from heedful.agents.logs.log import SHELLS, Log, Rows, items, string, table, text_of
+from heedful.agents.logs.log import SHELLS, Log
+from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
 from heedful.agents.logs.rows import Row
 from heedful.agents.logs.wrappers import typed
 
@@ -47,7 +48,7 @@ def read(log: Log, rows: Rows) -> None:
             if row.get("kind") == "subagent":
                 return
             said = {message["text"] for _, message in messages.values()} if "messages" in row else set()
-            for message in map(table, items(row.get("messages"))):
+            for message in tables(row.get("messages")):
                 if string(message.get("id")) in messages or _slim(message)["text"] not in said:
                     put(line, message)
     before = ""
@@ -74,7 +75,7 @@ def _is_rollback(undone: list[Row], next_row: Row) -> bool:
 def _slim(message: Row) -> Row:
     """A message with only the fields that are read later, since all of them are held in memory."""
     calls = []
-    for call in map(table, items(message.get("toolCalls"))):
+    for call in tables(message.get("toolCalls")):
         arguments = {
             k: v for k, v in table(call.get("args")).items() if k not in ("content", "old_string", "new_string")
         }

@@ -12,7 +12,17 @@ from io import BufferedReader
 from itertools import islice
 from typing import Any, NamedTuple
 
-from heedful.agents.logs.rows import Damage, Row, Unreadable, decoder_for, loosely, refuse_utf_16, rows, skip_line
+from heedful.agents.logs.rows import (
+    Damage,
+    Row,
+    Unreadable,
+    decoder_for,
+    loosely,
+    refuse_utf_16,
+    rows,
+    skip_line,
+    table,
+)
 
 VERBATIM = "\\\\?\\"
 """On Windows, some paths are written with this before the drive."""
@@ -75,6 +85,14 @@ def dashed(path: str) -> str:
 def text_in(path: str) -> str:
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         return file.read()
+
+
+def object_in(path: str) -> Row:
+    """The JSON object in one of an agent's small files, or an empty one if the file is missing or damaged."""
+    try:
+        return table(json.loads(text_in(path)))
+    except (OSError, ValueError, RecursionError):
+        return {}
 
 
 def open_log(path: str) -> BufferedReader:

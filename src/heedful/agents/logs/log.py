@@ -2,7 +2,6 @@
 
 # A path here is text from a log, perhaps of another system.
 # ruff: noqa: PTH118, PTH119
-import json
 import os
 import re
 from collections.abc import Iterable
@@ -11,14 +10,12 @@ from typing import Any
 
 from heedful.agents.logs import shell
 from heedful.agents.logs.files import Source, rows_from, seconds
-from heedful.agents.logs.rows import Damage, Row
+from heedful.agents.logs.rows import Damage, Row, Rows, items, string, table, tables, text_of
 from heedful.agents.logs.wrappers import own_words, typed
 from heedful.projects import inside
 from heedful.threads import Kind, Record
 from heedful.threads.facts import clipped
 from heedful.threads.thread import short_id
-
-Rows = Iterable[tuple[int, Row]]
 
 SHELLS = frozenset({"bash", "powershell", "shell", "shell_command", "exec_command", "run_shell_command", "local_shell"})
 _EDITORS = frozenset(
@@ -35,34 +32,6 @@ _AGENTS_OWN = (
 )
 _REMEMBERED = 12
 _ERROR_CHARS = 300
-_decode = json.JSONDecoder().raw_decode
-
-
-def text_of(content: Any) -> str:
-    """The text of a string, of a part, or of a list of parts."""
-    if isinstance(content, str):
-        return content
-    if isinstance(content, dict):
-        return "" if content.get("thought") else string(content.get("text"))
-    return "\n".join(filter(None, (text_of(p) for p in items(content) if not isinstance(p, list))))
-
-
-def string(value: Any) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def table(value: Any) -> Row:
-    """An object, even one that was stored as JSON inside a string."""
-    if isinstance(value, str) and value.startswith("{"):
-        try:
-            value = _decode(value)[0]
-        except (ValueError, RecursionError):
-            return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _path_in(arguments: Row) -> str:
@@ -206,7 +175,7 @@ class Log:
         self.answered = True
         name = name.lower()
         if name in _CHECKLISTS:
-            steps = map(table, items(arguments.get("todos") or arguments.get("plan")))
+            steps = tables(arguments.get("todos") or arguments.get("plan"))
             self.checklist(
                 [(string(s.get("content") or s.get("step") or s.get("description")), s.get("status")) for s in steps]
             )

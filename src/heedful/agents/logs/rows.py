@@ -1,8 +1,8 @@
-"""JSON Lines, as agents and crashes leave them."""
+"""JSON Lines, as agents and crashes leave them, and the values in a row, any of which may be of the wrong type."""
 
 import codecs
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from io import BufferedReader
 from typing import Any
@@ -10,12 +10,15 @@ from typing import Any
 from heedful.errors import HeedfulError
 
 Row = dict[str, Any]
+Rows = Iterable[tuple[int, Row]]
+"""Rows, each with its line."""
 
 MAX_ROW_BYTES = 32 << 20
 """A longer row is skipped. Only a tool's output is ever that long."""
 
 _WORTH_MSGSPEC_BYTES = 3 << 20
 _bytes_parsed = 0
+_decode = json.JSONDecoder().raw_decode
 
 
 class Unreadable(HeedfulError):
@@ -105,3 +108,34 @@ def decoder_for(size: int) -> Callable[[bytes], Any]:
     import msgspec
 
     return msgspec.json.decode
+
+
+def string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def table(value: Any) -> Row:
+    """An object, even one that was stored as JSON inside a string."""
+    if isinstance(value, str) and value.startswith("{"):
+        try:
+            value = _decode(value)[0]
+        except (ValueError, RecursionError):
+            return {}
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: Any) -> list[Row]:
+    return list(map(table, items(value)))
+
+
+def text_of(content: Any) -> str:
+    """The text of a string, of a part, or of a list of parts."""
+    if isinstance(content, str):
+        return content
+    if isinstance(content, dict):
+        return "" if content.get("thought") else string(content.get("text"))
+    return "\n".join(filter(None, (text_of(p) for p in items(content) if not isinstance(p, list))))

@@ -12,13 +12,12 @@ from heedful.agents.logs.rows import Row, Unreadable
 from heedful.projects import Project
 
 if TYPE_CHECKING:
-    from heedful.agents.logs.log import Log
     from heedful.threads import Objective
 
 
 class Memcode(Agent):
     name, title, program = "memcode", "memcode", "memcode"
-    installable = False
+    installable = takes_a_prompt = False
     in_project = seekable = True
 
     def folder(self) -> str:
@@ -30,9 +29,7 @@ class Memcode(Agent):
     def sessions(self, project: Project | None, problems: list[str]) -> Iterator[Source]:
         for checkout in project.checkouts if project else ():
             for folder in files.entries(os.path.join(checkout, self.folder(), "sessions"), problems):
-                for entry in files.entries(folder.path, problems):
-                    if entry.name == "events.jsonl":
-                        yield files.source(self.name, entry.path, folder.name, checkout)
+                yield from files.source_if_there(self.name, f"{folder.path}{os.sep}events.jsonl", folder.name, checkout)
 
     def last_moved(self, source: Source) -> float:
         return files.last_stamp(source, b'"ts":')
@@ -54,10 +51,4 @@ class Memcode(Agent):
     def source_at(self, path: Path) -> Source:
         return super().source_at(path)._replace(session=path.absolute().parent.name)
 
-    def read(self, log: "Log") -> None:
-        from heedful.agents.memcode import reader
 
-        reader.read(log, log.rows())
-
-    def resume(self, session: str) -> list[str]:
-        return [self.program, "--resume", session]

@@ -2,7 +2,8 @@
 
 from heedful.agents.logs import shell
 from heedful.agents.logs.files import seconds
-from heedful.agents.logs.log import Log, Rows, string, table
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import Rows, string, table, tables
 
 _LONGEST_CALL_S = 45
 _NOTICES = ("[background", "[attachment-only")
@@ -13,8 +14,8 @@ _BOOKKEEPING = (
 )
 
 
-def read(log: Log, rows: Rows) -> None:
-    for log.line, row in rows:
+def read(log: Log) -> None:
+    for log.line, row in log.rows():
         kind, text = row.get("kind"), string(row.get("text"))
         refused = kind == "approval" and string(row.get("decision")).lower().startswith(_REFUSALS)
         if kind != "approval" or refused:  # The call before this row is over.

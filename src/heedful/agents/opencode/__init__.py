@@ -13,15 +13,13 @@ from heedful.projects import Project
 
 if TYPE_CHECKING:
     from heedful.agents.callers import Caller
-    from heedful.agents.logs.log import Log
-    from heedful.agents.setup import Setup
 
 _SETTLED_S = 86_400
 
 
 class Opencode(Agent):
     name, title, program = "opencode", "opencode", "opencode"
-    variables = ("XDG_DATA_HOME",)
+    variables = ("XDG_DATA_HOME", "OPENCODE_DB")
     mcp_client = "opencode"
     can_judge = True
 
@@ -64,21 +62,11 @@ class Opencode(Agent):
     def sessions_in(self, path: Path, start: bytes) -> list[Source] | None:
         return self._listed(str(path)) if start.startswith(b"SQLite format 3") else None
 
-    def read(self, log: "Log") -> None:
-        from heedful.agents.opencode import reader
-
-        reader.read(log)
-
     def resume(self, session: str) -> list[str]:
         return [self.program, "--session", session]
 
     def start(self, prompt: str) -> list[str]:
         return [self.program, f"--prompt={prompt}"]
-
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        from heedful.agents.opencode.setup import setup
-
-        return setup(Path(self.folder()).absolute(), checkout)
 
     def caller(self, program: str, provider: str, model: str, root: Path) -> "Caller":
         from heedful.agents.opencode import caller

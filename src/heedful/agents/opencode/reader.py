@@ -5,7 +5,8 @@ from itertools import groupby
 from operator import itemgetter
 
 from heedful.agents.logs.databases import columns, read_only
-from heedful.agents.logs.log import Log, items, string, table, text_of
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import items, string, table, text_of, tables
 from heedful.agents.logs.rows import Row
 
 _UNNAMED = "New session - "
@@ -37,7 +38,7 @@ def _read_v2(log: Log, database: sqlite3.Connection) -> bool:
         if kind == "user" and "text" in data:
             log.message(string(data["text"]))
         elif kind == "assistant":
-            _assistant(log, data, list(map(table, items(data.get("content")))))
+            _assistant(log, data, tables(data.get("content")))
         elif kind == "synthetic" and log.at_rest:
             log.notice(job=True)
         elif kind in _BOOKKEEPING or string(kind).endswith("-switched"):

@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING
 from heedful.agents.base import Agent
 from heedful.agents.logs import files
 from heedful.agents.logs.files import Source
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string
 from heedful.projects import Project
 
 if TYPE_CHECKING:
     from heedful.agents.callers import Caller
-    from heedful.agents.logs.log import Log
-    from heedful.agents.setup import Setup
 
 
 class Pi(Agent):
@@ -32,7 +30,7 @@ class Pi(Agent):
         return os.path.isdir(self.folder())  # Debian's program of that name prints digits.
 
     def sessions(self, project: Project | None, problems: list[str]) -> Iterator[Source]:
-        starts = tuple(map(_filed_as, (*project.former, *project.checkouts))) if project else ("",)
+        starts = tuple(map(_filed_as, project.places)) if project else ("",)
         filed = files.entries(os.path.join(self.folder(), "sessions"), problems)
         folders = [folder.path for folder in filed if folder.name.lower().startswith(starts)]
         for folder in dict.fromkeys([*folders, *self._chosen_folders(project)]):
@@ -42,10 +40,8 @@ class Pi(Agent):
 
     def _chosen_folders(self, project: Project | None) -> list[str]:
         """Where the person has it keep all sessions side by side. A relative path starts from the project."""
-        chosen = os.environ.get("PI_CODING_AGENT_SESSION_DIR", "")
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            chosen = chosen or json.loads(files.text_in(os.path.join(self.folder(), "settings.json")))["sessionDir"]
-        if not (isinstance(chosen, str) and (chosen := os.path.expanduser(chosen.replace("\0", "")))):
+        in_settings = string(files.object_in(os.path.join(self.folder(), "settings.json")).get("sessionDir"))
+        if not (chosen := files.folder_in("PI_CODING_AGENT_SESSION_DIR", in_settings.replace("\0", ""))):
             return []
         bases = [""] if os.path.isabs(chosen) else project.checkouts if project else ()
         return [os.path.normpath(os.path.join(base, chosen)) for base in bases]
@@ -56,21 +52,8 @@ class Pi(Agent):
     def wrote(self, row: Row) -> bool:
         return row.get("type") == "session" and "cwd" in row and "id" in row
 
-    def read(self, log: "Log") -> None:
-        from heedful.agents.pi import reader
-
-        reader.read(log, log.rows(header=True))
-
     def resume(self, session: str) -> list[str]:
         return [self.program, "--session", session]
-
-    def start(self, prompt: str) -> list[str]:
-        return [self.program, "--", prompt]
-
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        from heedful.agents.pi.setup import setup
-
-        return setup(Path(self.folder()).absolute(), checkout)
 
     def caller(self, program: str, provider: str, model: str, root: Path) -> "Caller":
         from heedful.agents.pi import caller

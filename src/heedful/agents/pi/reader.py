@@ -3,7 +3,8 @@
 import re
 
 from heedful.agents.logs.branches import Branches
-from heedful.agents.logs.log import Log, Rows, items, string, table, text_of
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
 from heedful.agents.logs.rows import Row
 
 _SPEAKERS = ("user", "assistant", "toolResult")
@@ -15,10 +16,10 @@ _SKILL = re.compile(r'<skill name="([^"\n]+)" location=.*?\n</skill>\s*', re.S)
 _FILE = re.compile(r'<file name="[^"\n]+">.*?</file>\s*', re.S)
 
 
-def read(log: Log, rows: Rows) -> None:
+def read(log: Log) -> None:
     branches = Branches(log)
     prompted = False  # Whether an extension has prompted the model since the person last spoke.
-    for log.line, row in rows:
+    for log.line, row in log.rows(header=True):
         kind, message = row.get("type"), table(row.get("message"))
         role = message.get("role") if kind == "message" else None
         log.stamp = row.get("timestamp")
@@ -68,7 +69,7 @@ def _assistant(log: Log, message: Row) -> None:
     elif why == "length":
         log.error("the answer reached the model's limit")
     else:
-        for part in map(table, items(content)):
+        for part in tables(content):
             if part.get("type") == "toolCall":
                 log.call(string(part.get("id")), string(part.get("name")), table(part.get("arguments")))
 

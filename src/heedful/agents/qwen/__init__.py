@@ -13,23 +13,20 @@ from heedful.agents.logs.rows import Row
 from heedful.agents.processes import session_in_process_files
 from heedful.projects import Project
 
-if TYPE_CHECKING:
-    from heedful.agents.logs.log import Log
-    from heedful.agents.setup import Setup
-
 
 class Qwen(Agent):
     name, title, program = "qwen", "Qwen Code", "qwen"
     variables = ("QWEN_HOME", "QWEN_RUNTIME_DIR")
     mcp_client = "qwen-cli-mcp-client-heedful"
     seekable = True
+    shows_a_line = False
 
     def folder(self) -> str:
         return files.folder_in("QWEN_HOME", "~/.qwen")
 
     def sessions(self, project: Project | None, problems: list[str]) -> Iterator[Source]:
         base = files.folder_in("QWEN_RUNTIME_DIR", self.folder())
-        starts = tuple(map(files.dashed, (*project.former, *project.checkouts))) if project else ("",)
+        starts = tuple(map(files.dashed, project.places)) if project else ("",)
         for folder in files.entries(os.path.join(base, "projects"), problems):
             if folder.name.lower().startswith(starts):
                 for entry in files.entries(os.path.join(folder.path, "chats"), problems):
@@ -43,25 +40,11 @@ class Qwen(Agent):
         has_parts = isinstance(message := row.get("message"), dict) and "parts" in message
         return "uuid" in row and (has_parts or "systemPayload" in row)
 
-    def read(self, log: "Log") -> None:
-        from heedful.agents.qwen import reader
-
-        reader.read(log, log.rows())
-
     def is_running(self, session: str) -> bool | None:
         """It keeps a file for each process that has a terminal, but none for a headless one."""
-        return session_in_process_files(Path(self.folder(), "sessions"), session) or None
-
-    def resume(self, session: str) -> list[str]:
-        return [self.program, "--resume", session]
+        return session_in_process_files(os.path.join(self.folder(), "sessions"), session) or None
 
     def start(self, prompt: str) -> list[str]:
         return [self.program, f"--prompt-interactive={prompt}"]
 
-    def hook_output(self, fields: Row, block: str, line: str) -> str:
-        return standard_output("SessionStart", block, "")  # It shows no message from this hook.
 
-    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
-        from heedful.agents.qwen.setup import setup
-
-        return setup(Path(self.folder()).absolute(), checkout)

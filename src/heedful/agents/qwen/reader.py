@@ -1,16 +1,17 @@
 """Qwen Code: rows like Claude Code's, around messages like Gemini's. Failures show only in its telemetry rows."""
 
 from heedful.agents.logs.branches import Branches
-from heedful.agents.logs.log import Log, Rows, items, string, table, text_of
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
 from heedful.agents.logs.rows import Row
 
 _TOOLS = {"notebook_edit": "edit", "todo_write": "todowrite", "ask_user_question": "askuserquestion"}
 _ATTACHED = "--- Content from referenced files ---"
 
 
-def read(log: Log, rows: Rows) -> None:
+def read(log: Log) -> None:
     reader = _Reader(log)
-    for log.line, row in rows:
+    for log.line, row in log.rows():
         kind = row.get("type")
         log.stamp = row.get("timestamp")
         log.session = log.session or string(row.get("sessionId"))
@@ -50,7 +51,7 @@ class _Reader:
             self.command = string(payload.get("rawCommand")) if payload.get("sentToModel") else ""
 
     def conversation(self, row: Row) -> None:
-        parts = list(map(table, items(table(row.get("message")).get("parts"))))
+        parts = tables(table(row.get("message")).get("parts"))
         self.branches.follow(row)
         if row["type"] == "user":
             self._prompt(row, parts)

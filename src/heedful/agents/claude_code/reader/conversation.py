@@ -18,7 +18,8 @@ from heedful.agents.claude_code.reader.speakers import (
 from heedful.agents.claude_code.reader.tools import Tools
 from heedful.agents.logs import shell
 from heedful.agents.logs.branches import Branches
-from heedful.agents.logs.log import Log, Rows, items, string, table, text_of
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
 from heedful.agents.logs.rows import Row
 from heedful.agents.logs.wrappers import typed
 
@@ -32,10 +33,10 @@ _FULL_REPLY_CHARS = 300
 _NARRATION_BYTES = 80
 
 
-def read(log: Log, rows: Rows) -> None:
+def read(log: Log) -> None:
     reader = _Reader(log)
     branches = reader.branches
-    for log.line, row in rows:
+    for log.line, row in log.rows():
         kind = row.get("type")
         if kind == "assistant" or kind == "user":
             log.known += 1

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from heedful.agents.claude_code.reader.speakers import BUILT_IN, NOT_TYPED
 from heedful.agents.logs.files import seconds
-from heedful.agents.logs.log import Log, string
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import string, tables
 
 
 class Queued(NamedTuple):

@@ -1,6 +1,6 @@
 """Telling a person's words from all else that Claude Code logs as the user's."""
 
-from heedful.agents.logs.log import string, table
+from heedful.agents.logs.rows import string, table, tables
 from heedful.agents.logs.rows import Row
 
 NOT_TYPED = (

@@ -1,7 +1,8 @@
 """Tool calls and their results, with the checklist and the background jobs that they keep."""
 
 from heedful.agents.claude_code.reader.speakers import key_of, tagged
-from heedful.agents.logs.log import Log, string, table, text_of
+from heedful.agents.logs.log import Log
+from heedful.agents.logs.rows import string, table, text_of, tables
 from heedful.agents.logs.rows import Row
 
 _TELLING = frozenset({"gitOperation", "task", "agentId", "taskId", "backgroundTaskId"})
