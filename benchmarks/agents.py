@@ -9,10 +9,9 @@ import json
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from benchmarks.threads import HEEDFUL, Machine, write
+from benchmarks.threads import HEEDFUL, Machine, began, write
 from heedful import transcripts
 from tests.replay.days import SHAPES, START, day
 from tests.support.model import ModelServer
@@ -49,8 +48,7 @@ def finished(request):
 
 
 def measure(machine, model, name, logs, projects, objectives, hours):
-    ends = (time.time() - 3600 * (n + 1) - 259_200 * (n // 40) for n in range(logs))
-    newest, *_ = (write(machine.user, "claude-code", str(machine.project), end) for end in ends)
+    newest, *_ = (write(machine.user, "claude-code", str(machine.project), began(n)) for n in range(logs))
     size = keep_settings(machine.user, projects)
     messages = keep_trace(machine.project / "day.jsonl", hours)
     os.environ["HEEDFUL_HOME"] = machine.environment["HEEDFUL_HOME"] = str(machine.user / "heedful")

@@ -14,8 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.logs import processor_s
-from benchmarks.threads import HEEDFUL, Machine, write
+from benchmarks.threads import HEEDFUL, Machine, began, processor_s, write
 from heedful.threads import render
 from heedful.transcripts import read_log
 
@@ -32,7 +31,7 @@ def seconds(machine, command, event, clock):
 
 def measure(machine, name, sessions, agent, cwd_of, verdicts, clock):
     for n in reversed(range(sessions)):
-        path = write(machine.user, agent, cwd_of(n), time.time() - 3600 * (n + 1))
+        path = write(machine.user, agent, cwd_of(n), began(n, stretch=sessions))
         if cwd_of(n) == str(machine.project):
             newest = path
     # With an objective, the block always has something to say.
@@ -46,7 +45,6 @@ def measure(machine, name, sessions, agent, cwd_of, verdicts, clock):
             print(
                 json.dumps({"version": 2, "kind": "verdict", **verdict, "project": str(machine.project)}), file=journal
             )
-    size = sum(path.stat().st_size for path in machine.user.rglob("*.jsonl"))
     event = json.dumps({"cwd": str(machine.project), "session_id": "new", "source": "startup"}).encode()
     cases = {"no cache": machine.forget, "warm": lambda: None, "one log changed": newest.touch}
 
@@ -60,7 +58,7 @@ def measure(machine, name, sessions, agent, cwd_of, verdicts, clock):
             assert b"Ship it" in output
             spans[case].append(elapsed)
     base = statistics.median(python)
-    print(f"{name}: {sessions} logs, {size / 1e6:.0f} MB; python -c pass takes {base * 1000:.1f} ms")
+    print(f"{name}: {sessions} logs, {machine.megabytes():.0f} MB; python -c pass takes {base * 1000:.1f} ms")
     for case, times in spans.items():
         median = statistics.median(times)
         print(f"  {case:16} {median * 1000:5.0f} ms {median / base:5.1f}x   (best {min(times) / min(python):.1f}x)")

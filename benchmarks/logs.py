@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import random
-import resource
 import statistics
 import subprocess
 import sys
@@ -18,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.threads import HEEDFUL, NOUNS, OUTPUT, Machine
+from benchmarks.threads import HEEDFUL, NOUNS, OUTPUT, Machine, began, processor_s
 from heedful.agents import AGENTS
 from tests.support.agent_logs import INTERRUPTED, Edit, Session, Shell, Turn, write
 
@@ -38,7 +37,7 @@ def turn(ending=None):
 
 
 def fill(machine, agents, logs):
-    """An hour apart, with a break of three days after every 40. The newest was interrupted."""
+    """Write the logs, of which the newest was interrupted, and return their size."""
     others = [machine.user / f"code/other-{n}" for n in range(OTHER_PROJECTS)]
     for folder in others:
         (folder / ".git").mkdir(parents=True)
@@ -46,18 +45,13 @@ def fill(machine, agents, logs):
         agent, round_ = agents[n % len(agents)], n // len(agents)
         cwd = others[round_ % OTHER_PROJECTS] if round_ % 5 else machine.project
         turns = [turn(), turn(), turn(), turn(None if n else INTERRUPTED)]
-        write(machine.user, agent, Session(str(cwd), time.time() - 3600 * (n + 1) - 259_200 * (n // 40), turns))
+        write(machine.user, agent, Session(str(cwd), began(n), turns))
     subprocess.run([HEEDFUL, "objective", "add", "Ship it"], **place(machine), capture_output=True, check=True)
     return sum(path.stat().st_size for path in machine.user.parent.rglob("*") if path.is_file())
 
 
 def place(machine):
     return {"cwd": machine.project, "env": machine.environment}
-
-
-def processor_s():
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
 
 
 def measure(machine, clock):

@@ -6,13 +6,12 @@ It writes 300 MB of made-up logs to a temporary folder, or so many times that, a
 """
 
 import argparse
-import resource
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.threads import HEEDFUL, SMALL, USUAL, Machine, write
+from benchmarks.threads import HEEDFUL, SMALL, USUAL, Machine, began, processor_s, write
 from tests.support.terminal import Terminal
 
 SEARCH = HEEDFUL, "threads", "search"
@@ -23,9 +22,9 @@ def best(run, times, before=lambda: None):
     clock, processor = [], []
     for _ in range(times):
         before()
-        used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        used = processor_s()
         clock.append(run())
-        processor.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used)
+        processor.append(processor_s() - used)
     return f"{min(clock) * 1000:6.0f} ms, {min(processor) * 1000:6.0f} ms of processor time"
 
 
@@ -61,10 +60,9 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             machine = Machine(Path(folder).resolve())
             for n in reversed(range(sessions)):
-                moment = time.time() - 3600 * (n + 1) - 3 * 86_400 * (n // 40)
-                newest = write(machine.user, ("claude-code", "codex")[n % 2], str(machine.project), moment, shape=shape)
-            size = sum(path.stat().st_size for path in machine.user.rglob("*.jsonl"))
-            print(f"{sessions} logs, {size / 1e6:.0f} MB, {sessions * shape[0]} asks")
+                agent = ("claude-code", "codex")[n % 2]
+                newest = write(machine.user, agent, str(machine.project), began(n), shape=shape)
+            print(f"{sessions} logs, {machine.megabytes():.0f} MB, {sessions * shape[0]} asks")
             measure(machine, newest)
 
 

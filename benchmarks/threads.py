@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import random
+import resource
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,17 @@ SMALL = 4, OUTPUT
 """150 KB a log."""
 USUAL = 6, OUTPUT * 8
 """1.2 MB a log. 284 public Claude Code sessions average 1.3 MB and 6 prompts."""
+
+
+def processor_s():
+    """The processor time of every child process that has ended."""
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
+def began(n, stretch=40):
+    """When the nth newest session began. They are an hour apart, with a break of three days after each `stretch`."""
+    return time.time() - 3600 * (n + 1) - 3 * 86_400 * (n // stretch)
 
 
 def stamp(moment):
@@ -121,6 +133,9 @@ class Machine:
         self.environment = {"PATH": os.environ["PATH"], "HOME": str(self.user)}
         subprocess.run(["git", "init", "-q"], cwd=self.project, env=self.environment, check=True)
 
+    def megabytes(self):
+        return sum(path.stat().st_size for path in self.user.rglob("*.jsonl")) / 1e6
+
     def forget(self):
         for cache in self.user.rglob("heedful/cache"):
             shutil.rmtree(cache)
@@ -145,10 +160,8 @@ class Machine:
 def history(machine, name, sessions, agent_of, cwd_of, stretch, shape=SMALL):
     """`stretch` sessions make up one stretch of work."""
     for n in reversed(range(sessions)):
-        moment = time.time() - 3600 * (n + 1) - 3 * 86_400 * (n // stretch)
-        newest = write(machine.user, agent_of(n), cwd_of(n), moment, shape=shape)
-    size = sum(path.stat().st_size for path in machine.user.rglob("*.jsonl"))
-    print(f"{name}: {sessions} logs, {size / 1e6:.0f} MB")
+        newest = write(machine.user, agent_of(n), cwd_of(n), began(n, stretch), shape=shape)
+    print(f"{name}: {sessions} logs, {machine.megabytes():.0f} MB")
     cases = {
         "from_log, no cache": ((sys.executable, "-c", ORIENT), machine.forget),
         "from_log, warm": ((sys.executable, "-c", ORIENT), lambda: None),

@@ -50,9 +50,12 @@ def rows_of(folder, name):
     return (plain.read_bytes() if plain.exists() else gzip.decompress(Path(f"{plain}.gz").read_bytes())).split(b"\n")
 
 
-def real(folder):
+def real(folder, without=()):
+    """The folder's sessions. Those of the authors in `without` are not even opened."""
     with tempfile.TemporaryDirectory() as scratch:
         for label in labels(folder):
+            if (author := label["repo"].partition("/")[0]) in without:
+                continue
             rows, log = rows_of(folder, label["name"]), Path(scratch, f"{label['name']}.jsonl")
             cuts = {}
             for count in [*(m["cut"] for m in label["messages"] if m["cut"]), label["rows"]]:
@@ -61,7 +64,6 @@ def real(folder):
                 cuts[count] = open_session(source).session
             by_person = bool(peek(source)[0])
             log.unlink()
-            author = label["repo"].partition("/")[0]
             yield Labelled(label["name"], author, label["messages"], cuts[label["rows"]], cuts, by_person)
 
 

@@ -75,7 +75,7 @@ def main():
     parser.add_argument("folder", type=Path, help="labelled sessions; see evals/data.py")
     parser.add_argument("--final", action="store_true", help="include the authors that are kept back")
     args = parser.parse_args()
-    real = [labelled for labelled in data.real(args.folder) if args.final or labelled.author not in KEPT_BACK]
+    real = list(data.real(args.folder, without=() if args.final else KEPT_BACK))
     made_up, totals = list(data.made_up()), {}
     for author in sorted({labelled.author for labelled in real}):
         classifier = leaving_out(author, real, made_up)

@@ -24,7 +24,7 @@ from heedful.transcripts.commands import Action
 PAGE_THREADS = 25
 PAGE_BYTES = 30_000
 """Some agents cut the middle out of a longer result, or warn of one."""
-_MOST_MATCHES = 3
+_MOST_MATCHES, _MOST_OBJECTIVES = 3, 30
 
 _INSTRUCTIONS = (
     "A thread is one piece of work that this person asked a coding agent for, in this project, in any session. "
@@ -76,10 +76,10 @@ def build(root: Path) -> MCPServer[None]:
     ) -> dict[str, Any]:
         """List this project's unfinished threads across all coding agents, newest first, and its objectives."""
         state = transcripts.list_threads(root, everything=everything, current_session=_caller(context, root))
-        listed = _paged(state.threads if closed else state.unfinished(), page)
-        return (
-            listed | {"objectives": [one_line(title, 200) for title in state.decisions[:30]]} | _beyond(state, closed)
-        )
+        threads = state.threads if closed else state.unfinished()
+        listed = _page(list(map(_summary, threads[_on_page(page)])), len(threads), page)
+        objectives = [one_line(title, 200) for title in state.decisions[:_MOST_OBJECTIVES]]
+        return listed | {"objectives": objectives} | _beyond(state, closed)
 
     @tool()
     def get_thread(context: Context, id: Id, page: Page = 1) -> dict[str, Any]:
@@ -98,7 +98,7 @@ def build(root: Path) -> MCPServer[None]:
     ) -> dict[str, Any]:
         """Search this project's threads, however old and whatever became of them: the person's words, the agents'
         replies, and the names of files. The best come first, each with the text that matched."""
-        found = searching.find(root, query, slice((page - 1) * PAGE_THREADS, page * PAGE_THREADS), parallel=True)
+        found = searching.find(root, query, _on_page(page), parallel=True)
         threads = _as_seen_by(context, root, [hit.thread for hit in found.hits])
         hits = [
             _summary(thread) | {"matched": [f"{place}: {text}" for place, text in hit.matches[:_MOST_MATCHES]]}
@@ -148,7 +148,7 @@ def _caller(context: Context, root: Path) -> str:
         return ""
     if (session := agent.calling_session(context.request_context.meta or {})) is not None:
         return session
-    # Whoever calls a tool is in mid-turn.
+    # The calling session must be in mid-turn, so it is known if only one of this agent's sessions is.
     threads = transcripts.from_log(root).threads
     at_work = {thread.last_session for thread in threads if thread.running and thread.last_agent == agent.name}
     return at_work.pop() if len(at_work) == 1 else ""
@@ -172,15 +172,14 @@ def _summary(thread: Strand) -> dict[str, Any]:
         "title": thread.title,
         "note": one_line(thread.note, 200),
         **({"basis": thread.basis} if thread.status.unfinished else {}),
-        **({"left": one_line(thread.left, 200)} if thread.left not in ("", thread.full) else {}),
+        **({"left": one_line(thread.left, 200)} if thread.open_followup else {}),
         "agent": thread.agent,
         "last_moved": datetime.fromtimestamp(thread.time, UTC).strftime("%Y-%m-%d %H:%M UTC"),
     }
 
 
-def _paged(threads: Sequence[Strand], page: int) -> dict[str, Any]:
-    shown = threads[(page - 1) * PAGE_THREADS : page * PAGE_THREADS]
-    return _page(list(map(_summary, shown)), len(threads), page)
+def _on_page(page: int) -> slice:
+    return slice((page - 1) * PAGE_THREADS, page * PAGE_THREADS)
 
 
 def _page(summaries: list[dict[str, Any]], total: int, page: int) -> dict[str, Any]:
@@ -191,7 +190,7 @@ def _page(summaries: list[dict[str, Any]], total: int, page: int) -> dict[str, A
 def _beyond(state: State, closed: bool) -> dict[str, Any]:
     beyond = {
         "threads_not_shown": state.elided if closed else state.elided_unfinished,
-        "objectives_not_shown": len(state.decisions[30:]),
+        "objectives_not_shown": len(state.decisions[_MOST_OBJECTIVES:]),
         "unfinished_in_older_sessions": state.beyond,
         "faded_after_two_weeks": state.faded,
         "older_sessions": state.older and "not read; pass everything=true",
@@ -204,7 +203,7 @@ def _pages(thread: Strand, resume_command: str) -> list[dict[str, Any]]:
     """All of a thread. A text that outgrows its page goes on under the same name on the next."""
     texts = {
         "ask": thread.full,
-        "still_open": thread.left if thread.left != thread.full else "",
+        "still_open": thread.open_followup,
         **{f"followup_{number}": text for number, text in enumerate(thread.followups, 1)},
         "followup_ids": " ".join(thread.aliases),
         "last_reply": thread.reply,

@@ -59,12 +59,11 @@ def preview(thread: Strand, root: str, words: Sequence[str], now: float, width: 
     """The facts, then as much of each text as its share of the height allows."""
     facts = [thread.id, thread.note, ago(thread.time, now), thread.last_agent, thread.branch, *thread.pull_requests]
     lines: list[Line] = [[(text, "dim")] for text in wrapped(" · ".join(filter(None, facts)), width, 2)]
-    files = [file + " (uncommitted)" * (file in thread.uncommitted) for file in thread.files]
     texts = {
-        "Still open": thread.left if thread.left != thread.full else "",
+        "Still open": thread.open_followup,
         "Ask": thread.full,
         "The agent's last words": thread.reply,
-        "Edited": ", ".join(relative("\n".join(files), [root]).splitlines()),
+        "Edited": ", ".join(relative("\n".join(thread.file_lines()), [root]).splitlines()),
     }
     sections = {name: text for name, text in texts.items() if text}
     gap = height - len(lines) >= 4 * len(sections)
@@ -72,7 +71,7 @@ def preview(thread: Strand, root: str, words: Sequence[str], now: float, width: 
     room = height - len(lines) - (1 + gap) * len(sections)
     needs = {name: len(wrapped(text, width - 2, height)) for name, text in sections.items()}
     shares = {}
-    for done, name in enumerate(sorted(needs, key=needs.__getitem__)):  # What a short text leaves goes to the long.
+    for done, name in enumerate(sorted(needs, key=needs.__getitem__)):  # Long texts get what short ones leave.
         shares[name] = min(needs[name], max(room // (len(needs) - done), 1))
         room -= shares[name]
     for name, text in sections.items():

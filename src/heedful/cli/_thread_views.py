@@ -119,11 +119,11 @@ def details(thread: Strand, command: str, now: float) -> Iterator[Line]:
     yield [(" · ".join(filter(None, where)), "dim")]
     sections = {
         "Ask": thread.full.splitlines(),
-        "Still open": thread.left.splitlines() if thread.left != thread.full else [],
+        "Still open": thread.open_followup.splitlines(),
         "Follow-ups": [line for pair in zip(thread.aliases, thread.followups, strict=True) for line in _item(*pair)],
         "Evidence": [f"- {fact}" for fact in thread.evidence],
         "The agent's last words": [thread.reply] if thread.reply else [],
-        "Edited": [file + (" (uncommitted)" if file in thread.uncommitted else "") for file in thread.files],
+        "Edited": thread.file_lines(),
         "Pull request": list(thread.pull_requests),
         "Resume": [command] if command else [],
     }
@@ -157,7 +157,7 @@ def _entry(thread: Strand, now: float) -> Iterator[Line]:
     yield [(" " * 12, ""), _status(thread), (f" · {one_line(facts, 300)}", "dim")]
     if thread.pull_requests:
         yield [(f"{'':12}pull request: ", "dim"), (thread.pull_requests[-1], "")]
-    if thread.left not in ("", thread.full):
+    if thread.open_followup:
         yield [(f"{'':12}left: ", "dim"), (one_line(thread.left, _LINE_CHARS), "")]
     # A guess's note already quotes the reply.
     if thread.status.unfinished and thread.reply and thread.reply[-20:] not in thread.note:
@@ -185,7 +185,7 @@ def _beyond(state: State, hidden: int) -> str:
     counts = {"older unfinished thread": state.elided_unfinished, "closed thread": closed}
     left_out = " and ".join(counted(number, noun) for noun, number in counts.items() if number)
     sentences = [f"…and {left_out}."] * bool(left_out)
-    sentences += ["Older sessions lie beyond this stretch of work."] * (
-        state.older and not state.beyond
-    ) + state.out_of_view()
+    if state.older and not state.beyond:
+        sentences.append("Older sessions lie beyond this stretch of work.")
+    sentences += state.out_of_view()
     return " ".join([*sentences, "--all lists everything."]) if sentences else ""

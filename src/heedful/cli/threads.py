@@ -5,7 +5,6 @@ import gc
 import json
 import time
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -139,15 +138,17 @@ def _fields(thread: Strand) -> dict[str, Any]:
 
 
 def _line(_: argparse.Namespace) -> None:
-    """A prompt is drawn in every folder, and reading logs for each would be slow. So this is for repositories."""
+    """Print a count, but only in a repository. A shell draws its prompt in every folder, and reading logs is slow."""
     gc.disable()
     with suppress(FileNotFoundError):  # The shell's folder was deleted.
         if checkout_of(str(Path.cwd())) and (line := count(transcripts.from_log(cap=None))):
             print(line)
 
 
-def _open(args: argparse.Namespace) -> Any:
-    return import_module("heedful.cli._open").run(args)
+def _open(args: argparse.Namespace) -> int | None:
+    from heedful.cli._open import run
+
+    return run(args)
 
 
 def _search(args: argparse.Namespace) -> int:
@@ -211,5 +212,7 @@ def _promote(args: argparse.Namespace) -> None:
     views.write(views.objectives([transcripts.promote(".", args.id)]))
 
 
-def _judge(args: argparse.Namespace) -> Any:
-    return import_module("heedful.cli.judge").run(args)
+def _judge(args: argparse.Namespace) -> int:
+    from heedful.cli.judge import run
+
+    return run(args)

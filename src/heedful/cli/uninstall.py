@@ -21,14 +21,14 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _turn_judge_off(agents: Iterable[Agent], project: str) -> None:
-    """First, so that it is off even if an agent's file cannot be edited."""
+    """This comes first, so that the judge is off even if an agent's file cannot be edited."""
     try:
         agreed = consent.load()
     except HeedfulError:
         return  # The judge does not run on a file that it cannot read.
     for agent in agents:
         given = agreed.given(agent.name, project)
-        # Without a project's no, the user's yes would begin to cover that project.
+        # A refusal for one project stays, or else the person's general consent would begin to cover that project.
         if given and (given.on or not project):
             agreed.withdraw(agent.name, project)
             consent.save(agreed)

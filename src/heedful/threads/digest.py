@@ -85,7 +85,7 @@ def _thread_row(letter: str, thread: Thread, before: AgentTurn | None) -> dict[s
     return {
         "thread": letter,
         "from": "the last turn" if current else "" if here else "another session",
-        "ask": _excerpt(thread.messages[0][2], 200),
+        "ask": _excerpt(thread.ask, 200),
         "latest": _excerpt(thread.messages[-1][2] if current and len(thread.messages) > 1 else left, 120),
         "open": thread.unfinished and note_of(thread.ending, "" if current else thread.detail),
         "reply": thread.reply if current else "",

@@ -190,7 +190,8 @@ class Session:
         # Mask it whole now, since an excerpt might lack the label that reveals a secret.
         if record.kind in ("reply", "progress"):
             record = record._replace(text=self.secrets.mask(clipped(record.text)))
-        elif self.secrets and record.kind in ("error", "question", "checklist"):  # Else only when they are shown.
+        elif self.secrets and record.kind in ("error", "question", "checklist"):
+            # These are masked when they are shown, but by then the session's other secrets are not known.
             record = record._replace(text=self.secrets.mask(record.text))
         turn = self._running
         if record.reply_to:

@@ -64,7 +64,7 @@ def _history(thread: Strand, reply: str, folders: Sequence[str], room: int | Non
 
     followups = [(number, text) for number, text in enumerate(thread.followups, 1) if not taken_up(text)]
     followups = followups if room is None else followups[-_MOST_FOLLOWUPS:]
-    files = [file + " (uncommitted)" * (file in thread.uncommitted) for file in thread.files]
+    files = thread.file_lines()
     if room is not None and len(files) > _MOST_FILES:
         files[_MOST_FILES:] = [f"…and {counted(len(files) - _MOST_FILES, 'other')}"]
     left = thread.left if thread.left != thread.full else "All of the ask."

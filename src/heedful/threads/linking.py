@@ -55,7 +55,7 @@ def _across_sessions(threads: Iterable[Thread], apart: Container[str]) -> list[T
         if apart and thread.id in apart:
             thread = thread._replace(leans="")
         # A fork copies the threads that came before it, with their keys or at least with their times.
-        moment = (thread.started, thread.messages[0][2]) if thread.started > 1 else thread.key
+        moment = (thread.started, thread.ask) if thread.started > 1 else thread.key
         at = places.get(thread.key, places.get(moment))
         if at is None and thread.leans and (at := _continued(thread, history)) is not None:
             thread = _as_continuation(thread, history[at])
@@ -75,7 +75,7 @@ def _across_sessions(threads: Iterable[Thread], apart: Container[str]) -> list[T
 def _as_continuation(thread: Thread, past: Thread) -> Thread:
     if thread.leans in ("done", "park", "drop") and len(thread.messages) == 1:
         return thread._replace(ending=thread.leans, detail="")
-    asked_again = thread.leans == "opener" and past.id not in thread.messages[0][2]
+    asked_again = thread.leans == "opener" and past.id not in thread.ask
     if thread.leans == "claim" and not thread.worked and not thread.unfinished and thread.ending != "committed":
         # A short remark neither finishes another session's work nor lifts a mark, even if it misleads the judge.
         if past.unsaved or len(thread.reply) < _REMARK_CHARS:
@@ -114,19 +114,15 @@ def _continued(thread: Thread, history: list[Thread]) -> int | None:
                 return at
         return None
     if thread.leans == "claim":
-        named = (at for at, past in enumerate(history) if any(thread.origin == id_ for id_, _, _ in past.messages))
+        named = (at for at, past in enumerate(history) if thread.origin in past.ids)
         return next(named, None)
     near = range(max(len(history) - _REACH, 0), len(history))
     if thread.leans == "opener":
         # Either it names a thread's id, or it asks for the same thing again.
-        ask = thread.messages[0][2]
+        ask = thread.ask
         for at in reversed(near):
             past = history[at]
-            if (
-                past.unfinished
-                and past.time <= thread.started
-                and (past.id in ask or repeats(ask, past.messages[0][2]))
-            ):
+            if past.unfinished and past.time <= thread.started and (past.id in ask or repeats(ask, past.ask)):
                 return at
         return None
     earlier = [at for at in near if history[at].time <= thread.started and history[at].session != thread.session]
@@ -134,22 +130,22 @@ def _continued(thread: Thread, history: list[Thread]) -> int | None:
     if thread.leans == "chore":
         return next((at for at in earlier[:1] if history[at].files and history[at].ending != "committed"), None)
     if thread.leans == "summary":
-        return next((at for at in earlier[:1] if history[at].messages[0][2][:40] in thread.messages[0][2]), None)
+        return next((at for at in earlier[:1] if history[at].ask[:40] in thread.ask), None)
     unfinished = [at for at in earlier if history[at].unfinished]
     if thread.leans == "resume" or not thread.terms:
         return next((at for at in unfinished if history[at].ending != "park"), None)
     words = thread.terms.split()
     for at in unfinished:
         held = len(set(words).intersection(history[at].terms.split())) / len(words)
-        if held >= (0.5 if thread.leans == "return" else 0.66) or history[at].id in thread.messages[0][2]:
+        if held >= (0.5 if thread.leans == "return" else 0.66) or history[at].id in thread.ask:
             return at
     return None
 
 
 def _joined(thread: Thread, part: Thread) -> Thread:
     """Join two threads into one, which has the first one's ask and the status of whichever moved last."""
-    known = {message[0] for message in thread.messages}
-    added = [at for at, message in enumerate(part.messages) if message[0] not in known]
+    known = set(thread.ids)
+    added = [at for at, id_ in enumerate(part.ids) if id_ not in known]
     later = part if part.time >= thread.time else thread
     return later._replace(
         key=thread.key,
@@ -171,9 +167,10 @@ def _joined(thread: Thread, part: Thread) -> Thread:
     )
 
 
-def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
+def _with_copies(history: list[Thread], marks: list[Record]) -> tuple[dict[int, Thread], dict[str, int]]:
+    """The threads by number, with those that only the journal still holds, and each message's thread's number."""
     threads = dict(enumerate(history))
-    places = {message[0]: at for at, thread in threads.items() for message in thread.messages}
+    places = {id_: at for at, thread in threads.items() for id_ in thread.ids}
     lefts = {mark.thread: mark for mark in marks if mark.via == "left"}
     for number, mark in enumerate(reversed(marks), len(history)):
         if mark.kind == "keep" and mark.via != "left" and mark.thread not in places:
@@ -184,7 +181,12 @@ def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
         if thread.leans == "claim" and (copied := places.get(thread.origin, place)) >= len(history):
             past = threads.pop(copied)
             threads[place] = _joined(past, _as_continuation(thread, past))._replace(key=thread.key)
-            places.update(dict.fromkeys((message[0] for message in past.messages), place))
+            places.update(dict.fromkeys(past.ids, place))
+    return threads, places
+
+
+def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
+    threads, places = _with_copies(history, marks)
     split_at = {mark.thread: mark.time for mark in marks if mark.kind == "split"}
     titles = {mark.thread: mark.text for mark in marks if mark.kind == "rename"}
     marks = [mark for mark in marks if mark.kind not in SHAPING]
@@ -200,8 +202,8 @@ def _marked(history: list[Thread], marks: list[Record]) -> list[Thread]:
                 overruled = id_ in split_at and (split_at[id_] > mark.time or mark.via in _BY_MODEL)
                 if (target := places.get(mark.into, at)) != at and not overruled:
                     threads[target] = _merged(threads[target], threads.pop(at))
-                    places.update(dict.fromkeys((message[0] for message in thread.messages), target))
-            # Otherwise it is the same mark again, under another of the thread's ids.
+                    places.update(dict.fromkeys(thread.ids, target))
+            # One mark can be written under several of a thread's ids, and must count only once.
             elif (at, mark.time, mark.kind) != previous:
                 threads[at], previous = _under(thread, mark), (at, mark.time, mark.kind)
     return [t._replace(title=mask(titles[t.id])) if t.id in titles else t for t in threads.values()]
@@ -211,7 +213,7 @@ def _applies(mark: Record, thread: Thread, by_hand: set[str]) -> bool:
     if mark.kind == "keep":
         return False
     if mark.via in _BY_MODEL:
-        if mark.into in by_hand or any(message[0] in by_hand for message in thread.messages):
+        if mark.into in by_hand or not by_hand.isdisjoint(thread.ids):
             return False
         settles = thread.unfinished if mark.via == "turn" else thread.basis == "guess"
         return mark.kind == "merge" or (settles and mark.time >= thread.time)

@@ -110,7 +110,7 @@ class Search:
         yield from (("follow-up" if at else "ask", message[2]) for at, message in enumerate(thread.messages))
         yield from (("title", thread.title), ("edited", self._paths("\n".join(thread.files))))
         yield from (("branch", self._paths(thread.branch)), ("pull request", "\n".join(thread.pull_requests)))
-        traces = [self._traces[id_] for id_, _, _ in reversed(thread.messages) if id_ in self._traces]
+        traces = [self._traces[id_] for id_ in reversed(thread.ids) if id_ in self._traces]
         yield from (("reply", said.decode()) for said, _, _ in traces)
         yield from (("read", self._paths(read)) for _, _, read in traces)
 

@@ -14,13 +14,13 @@ from heedful.threads.masking import mask
 from heedful.threads.records import KINDS, MARKS, Objective, Record
 from heedful.threads.state import State, Status, Strand
 from heedful.threads.text import counted, title_of
-from heedful.threads.thread import UNDER_WAY, Thread, note_of
+from heedful.threads.thread import CLOSED, UNDER_WAY, Thread, note_of
 
 CAP = 6
 """How many threads of each status a state lists by default."""
 _TICK_S = 1e-6
 _STATUSES = {
-    **dict.fromkeys(("answered", "delivered", "committed", "done", "finished"), Status.COMPLETED),
+    **dict.fromkeys(CLOSED - {"drop"}, Status.COMPLETED),
     "drop": Status.DROPPED,
     "park": Status.PARKED,
     "plan_cancelled": Status.PAUSED,

@@ -107,7 +107,7 @@ def _entry(number: int, thread: Strand, ask_bytes: int, now: float) -> list[str]
     lines = [one_line(f"{number}. [{thread.id}] {'; '.join(filter(None, facts))}", 300)]
     ask = thread.full or thread.title
     ask = ask if thread.id else mask(ask)  # A Strand that a caller built by hand has not been masked.
-    left = thread.left if thread.left != thread.full else ""
+    left = thread.open_followup
     # The ask and what is left of it share the thread's room.
     left_bytes = min(len(left.encode(errors="replace")) + 5 * left.count("\n"), ask_bytes // 2)
     lines += (quoted := _quoted(ask, ask_bytes - left_bytes, thread.id, "ask"))

@@ -63,6 +63,19 @@ class Strand(NamedTuple):
     pull_requests: tuple[str, ...] = ()
     """The address of each that its agent opened, or linked to its session."""
 
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.id, *self.aliases
+
+    @property
+    def open_followup(self) -> str:
+        """The request that is still open, unless that is the ask itself."""
+        return "" if self.left == self.full else self.left
+
+    def file_lines(self) -> list[str]:
+        """A line for each edited file, which says if it is uncommitted."""
+        return [file + " (uncommitted)" * (file in self.uncommitted) for file in self.files]
+
     def ask_line(self) -> str:
         """The whole ask, with its note and the session that holds the rest."""
         note = f" ({self.note})" if self.note else ""

@@ -58,6 +58,15 @@ class Thread(NamedTuple):
         return self.messages[0][0]
 
     @property
+    def ids(self) -> list[str]:
+        """The id of each message. Any of them can name the thread."""
+        return [id_ for id_, _, _ in self.messages]
+
+    @property
+    def ask(self) -> str:
+        return self.messages[0][2]
+
+    @property
     def unfinished(self) -> bool:
         return self.ending not in CLOSED
 

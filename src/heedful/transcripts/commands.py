@@ -3,7 +3,7 @@
 import os
 import time
 from itertools import takewhile
-from typing import Literal
+from typing import Literal, get_args
 
 from heedful.agents import AGENTS
 from heedful.errors import HeedfulError
@@ -59,7 +59,7 @@ def mark(root: Folder, thread_id: str, action: Action, *, into: str = "", sessio
 
     A merge makes the thread part of `into`. If a `session` resumes it, that session's next commit finishes it.
     """
-    if action not in ("done", "park", "drop", "resume", "merge"):
+    if action not in get_args(Action):
         raise HeedfulError(f"a thread can be marked done, park, drop, resume or merge, not {_quoted(action)}")
     if (action == "merge") != bool(into):
         raise HeedfulError("a merge, and only a merge, needs the thread to merge into")
@@ -71,10 +71,10 @@ def mark(root: Folder, thread_id: str, action: Action, *, into: str = "", sessio
     if into and Status.PARKED in (thread.status, target.status):
         copies = keeping.copies(target)
     entry = Record(action, time=_now(thread), session=session, thread=thread.id, into=target.id if into else "")
-    journal.append(project_at(root), *copies, entry._replace(others=(thread.id, *thread.aliases)))
+    journal.append(project_at(root), *copies, entry._replace(others=thread.ids))
     if action in ("done", "drop"):
         for objective in list_objectives(root):
-            if objective.thread in (thread.id, *thread.aliases) and objective.status == "active":
+            if objective.thread in thread.ids and objective.status == "active":
                 journal.append(project_at(root), objective._replace(status="done" if action == "done" else "abandoned"))
     return get_thread(root, target.id)
 
@@ -125,13 +125,13 @@ def undo(root: Folder, thread_id: str = "") -> tuple[str, Strand | None]:
     marks = [mark for mark in journal.read(place, []).marks if not mark.via and mark.kind != "keep"]
     if thread_id:
         named = get_thread(root, thread_id)
-        marks = [mark for mark in marks if not {mark.thread, mark.into}.isdisjoint((named.id, *named.aliases))]
+        marks = [mark for mark in marks if not {mark.thread, mark.into}.isdisjoint(named.ids)]
     if not marks:
         raise HeedfulError("there is no mark to undo")
     journal.undo(place, last := marks[-1])
     thread = _found(root, last.thread)
     if last.kind in ("done", "drop") and thread and thread.status.unfinished:
-        closed = (o for o in list_objectives(root) if o.thread in (thread.id, *thread.aliases) and o.status != "active")
+        closed = (o for o in list_objectives(root) if o.thread in thread.ids and o.status != "active")
         for objective in closed:
             journal.append(place, objective._replace(status="active"))
     return last.kind, thread

@@ -19,8 +19,9 @@ def witness(project: Project, threads: list[Thread], kept: list[Record]) -> list
     """The commits made in the checkouts that the threads worked in, and the files that are left uncommitted there."""
     works = [(t.cwd, t.files, t.started) for t in threads if t.claim or t.files]
     works += [(copy.cwd, copy.files, copy.time) for copy in kept if copy.files]
+    folders = set(filter(os.path.isabs, {cwd for cwd, _, _ in works}))
     # A log may reach a checkout through a link, and git's answers must then be spelled that way too.
-    ran_in = {checkout_of(cwd) for cwd in {cwd for cwd, _, _ in works} if os.path.isabs(cwd)}
+    ran_in = set(map(checkout_of, folders))
     prefixes = sorted({os.path.join(path, "") for path in (*project.checkouts, *ran_in) if path}, key=len, reverse=True)
     paths: dict[str, set[str]] = {os.path.join(checkout, ""): set() for checkout in ran_in if checkout}
     for file in {file for _, files, _ in works for file in files}:
@@ -28,7 +29,7 @@ def witness(project: Project, threads: list[Thread], kept: list[Record]) -> list
             paths.setdefault(prefix, set()).add(file.removeprefix(prefix))
     since = int(min((started for _, _, started in works), default=0)) - 60
     records = [r for prefix in paths if os.path.exists(f"{prefix}.git") for r in _ask(prefix, paths[prefix], since)]
-    if removed := {cwd for cwd in {cwd for cwd, _, _ in works} if os.path.isabs(cwd) and not os.path.exists(cwd)}:
+    if removed := {cwd for cwd in folders if not os.path.exists(cwd)}:
         # A worktree takes its reflog with it. What was committed there is still on some branch.
         (log,) = _run(project.root, ["log", "--branches", *_log_options(since), "--"])
         edited = {file for cwd, files, _ in works if cwd in removed for file in files}

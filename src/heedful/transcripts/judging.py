@@ -144,8 +144,8 @@ class Backlog:
         # The journal's copies of asks may be any provider's.
         allowed = {thread.id for thread in threads}
         facts += (fact for fact in self._facts if fact.kind != "keep" or self._any_provider or fact.thread in allowed)
-        history, mine = link(threads, facts), {message[0] for thread in own for message in thread.messages}
-        latest = [thread for thread in history if any(message[0] in mine for message in thread.messages)][:_OWN]
+        history, mine = link(threads, facts), {id_ for thread in own for id_ in thread.ids}
+        latest = [thread for thread in history if not mine.isdisjoint(thread.ids)][:_OWN]
         still_open = [thread for thread in history if thread.unfinished and thread not in latest][:_OTHERS]
         return [*reversed(still_open), *reversed(latest)]
 

@@ -26,7 +26,7 @@ def copies(thread: Strand) -> list[Record]:
         thread=thread.id,
     )
     followups = zip(thread.aliases, thread.followups, strict=True)
-    left = [id_ for id_, text in followups if text == thread.left != thread.full][-1:]
+    left = [id_ for id_, text in followups if text == thread.open_followup][-1:]
     request = Record("keep", thread.left, ask.time, line=thread.left_line, via="left", thread=thread.id)
     return [ask, *(request._replace(key=id_) for id_ in left)]
 
@@ -50,7 +50,7 @@ def keep_up(place: Project, history: list[Thread], marks: list[Record], now: flo
             entries.append(Record("park", time=thread.time, thread=thread.id, via="seen"))
         elif kept and not thread.unfinished:
             kind = Record("drop" if thread.ending == "drop" else "done", time=now, via="seen")
-            entries += (kind._replace(thread=id_) for id_, _, _ in thread.messages if id_ in kept)
+            entries += (kind._replace(thread=id_) for id_ in thread.ids if id_ in kept)
     if entries:
         with suppress(HeedfulError):
             journal.append(place, *entries)

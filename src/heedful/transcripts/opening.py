@@ -128,7 +128,7 @@ def _reply(source: Source | None, thread: Strand) -> str:
     if source:
         with suppress(*read_errors(source.path)):
             traces = read_traced(source, journal.empty()).traces or {}
-    latest_first = (traces[id_][0].decode() for id_ in reversed((thread.id, *thread.aliases)) if id_ in traces)
+    latest_first = (traces[id_][0].decode() for id_ in reversed(thread.ids) if id_ in traces)
     reply = next(filter(None, latest_first), thread.reply)
     # A plan is the work that is left, and of no use without its start. A mark may have followed it.
     most = _PLAN_CHARS if any(fact in _ON_A_PLAN for fact in thread.evidence[-2:]) else _REPLY_CHARS

@@ -71,12 +71,12 @@ def uncapped(root: Folder, scope: Scope) -> State:
     return _state(project_at(root), scope, None, None, whole=True)
 
 
-def everywhere(*, everything: bool = False, now: float | None = None) -> tuple[dict[str, State], list[str]]:
+def everywhere(*, everything: bool = False) -> tuple[dict[str, State], list[str]]:
     """The state of each project by its root, the most recent first; and the logs whose project could not be told."""
     problems: list[str] = []
     scope, cap = (EVERYTHING, None) if everything else (STRETCH, LIST_CAP)
     states = {
-        root: _state(project_at(root), scope, cap, now, found=found) for root, found in by_project(problems).items()
+        root: _state(project_at(root), scope, cap, None, found=found) for root, found in by_project(problems).items()
     }
     newest = sorted(states, key=lambda root: max((thread.time for thread in states[root].threads), default=0))
     return {root: states[root] for root in reversed(newest)}, problems
@@ -172,7 +172,10 @@ def survey(
     parallel: bool = False,
     whole: bool = True,
 ) -> Survey:
-    """Read a project's logs, journal and git. Unless `whole`, sessions past the window count only if they matter."""
+    """Read a project's logs, journal and git.
+
+    Unless `whole`, the threads past the window are left out, if none is open or was taken up by another session.
+    """
     sources = find(place, problems) if found is None else found
     place, said = moves.followed(place, sources, problems)
     sources = [*(find(place, []) if place.former and found is None else sources), *find_inside(place, problems)]

@@ -28,7 +28,7 @@ from heedful.transcripts.sources import Reading, peek
 WORTH_WORKERS_BYTES = 32 << 20
 _MOST_WORKERS = 8
 HEADLESS_SESSIONS = 20
-"""A window reads this many more headless sessions than its limit on sessions. They do not count toward that limit."""
+"""Headless sessions have a limit of their own, which is this much higher than a window's limit on other sessions."""
 BEYOND_SESSIONS, BEYOND_BYTES = 25, 32 << 20
 """How far past a window to look."""
 _Cached = tuple[Any, ...]

@@ -35,7 +35,7 @@ def setup(folder: Path, checkout: Path | None) -> Setup:
 
 
 def _approval(folder: Path, hook: Part[Any], file: File, last_run: float | None) -> Iterator[Finding]:
-    """Codex files each approval under the hook's place, and skips a hook that has none without a word."""
+    """Codex stores each approval under the hook's file and position, and silently skips a hook that has none."""
     if not (isinstance(hook, Hook) and isinstance(file, Settings)):
         return
     config = Settings(folder / "config.toml")

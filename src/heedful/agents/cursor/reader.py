@@ -50,7 +50,7 @@ def _prompt(log: Log, text: str, key: str) -> bool:
 
 def _assistant(log: Log, content: object) -> None:
     calls = [part for part in tables(content) if part.get("type") == "tool_use"]
-    log.reply(text_of(content).replace("[REDACTED]", ""), final=not calls)  # That stands for its reasoning.
+    log.reply(text_of(content).replace("[REDACTED]", ""), final=not calls)  # Cursor logs reasoning as that.
     for call in calls:
         name, given = string(call.get("name")).lower(), call.get("input")
         arguments = table(given) or {"input": given}  # A patch comes as a bare string.

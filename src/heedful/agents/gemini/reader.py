@@ -99,7 +99,8 @@ def _tell(log: Log, message: Row, key: str) -> None:
         log.spoken = True
         if _SNAPSHOT in text:
             log.summary(text, key)
-        elif not text.startswith(_NOT_ASKS) or (text.startswith("/") and "/" in text.split()[0][1:]):  # A path is fine.
+        # A first word with a second slash in it is a path, and not a command.
+        elif not text.startswith(_NOT_ASKS) or (text.startswith("/") and "/" in text.split()[0][1:]):
             log.message(text, key)
     elif kind == "gemini":
         log.reply(text, final=not message["calls"])

@@ -27,7 +27,7 @@ class Pi(Agent):
         return files.folder_in("PI_CODING_AGENT_DIR", "~/.pi/agent")
 
     def is_here(self, root: str = "") -> bool:
-        return os.path.isdir(self.folder())  # Debian's program of that name prints digits.
+        return os.path.isdir(self.folder())  # Debian has an unrelated program of the same name.
 
     def sessions(self, project: Project | None, problems: list[str]) -> Iterator[Source]:
         starts = tuple(map(_filed_as, project.places)) if project else ("",)

@@ -81,7 +81,7 @@ class _Reader:
         stopped = not (calls or self.responded or "usageMetadata" in row)
         log.reply(text_of(parts), final=not (calls or stopped))
         for call in calls:
-            if call.get("name") == "tool_call":  # The bridge to a tool whose schema was put off.
+            if call.get("name") == "tool_call":  # This calls a tool that was not in the model's list.
                 bridged = table(call.get("args"))
                 call = {"id": call.get("id"), "name": bridged.get("name"), "args": bridged.get("arguments")}
             name, arguments = string(call.get("name")), table(call.get("args"))

@@ -25,7 +25,3 @@ def pause_left(faults: int, last: float, now: float) -> float:
 def estimate(*texts: str) -> int:
     """An estimate of the tokens in these texts, for a call that has not reported its own count."""
     return sum(len(text.encode(errors="replace")) for text in texts) // 4 + 1
-
-
-def fits(spent: int, call: int, cap: int) -> bool:
-    return spent + call <= cap

@@ -73,7 +73,7 @@ class Sitting:
     def _route(self, question: Question) -> Route | None:
         try:
             route = self._routes.to(question)
-            if not pacing.fits(0, pacing.estimate(INSTRUCTIONS, question.text), self._cap):
+            if pacing.estimate(INSTRUCTIONS, question.text) > self._cap:
                 raise NoRoute(f"one call for it would pass the cap of {self._cap:,} tokens")
         except NoRoute as why:
             self.outcome.unjudged[_title(question.agent), str(why)] += 1
@@ -105,7 +105,8 @@ class Sitting:
         guess = pacing.estimate(INSTRUCTIONS, question.text)
         while True:
             self._ledger.advance(self._clock())
-            if not pacing.fits(self._ledger.background if self._background else self.outcome.tokens, guess, self._cap):
+            spent = self._ledger.background if self._background else self.outcome.tokens
+            if spent + guess > self._cap:
                 raise _OutOfTokens
             model = route.model(question.model)
             self._spend(guess)  # Charge first, so that a call counts even if it fails or this process is killed.

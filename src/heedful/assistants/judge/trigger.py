@@ -36,6 +36,6 @@ def pull(agent: str, folder: str, *, ended: bool) -> None:
 
 
 def note(agent: str, root: str, kind: str) -> Path:
-    """The path of a note, which is an empty file whose date says when the event happened."""
+    """The path of a note, which is a small file whose date says when the event happened."""
     where = "\0".join([root, *(os.environ.get(name, "") for name in VARIABLES)])
     return private_folder("judge", "due") / f"{agent}.{crc32(os.fsencode(where)):08x}.{kind}"

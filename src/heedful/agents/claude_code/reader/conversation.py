@@ -131,8 +131,7 @@ class _Reader:
                 self.queue.attached(text, string(row.get("uuid")))
 
     def finish(self) -> None:
-        """If the log ends on a few words with no end mark, though other turns have one, treat it as stopped in
-        mid-turn."""
+        """A log that ends on a few words with no end mark stopped in mid-turn, if its other turns have that mark."""
         records = self.log.records
         stopped = self.marks_ends and self.unmarked and self.log.last == "reply"
         if stopped and len(records[-1].text.encode(errors="replace")) < _NARRATION_BYTES:

@@ -60,7 +60,7 @@ class Queue:
     def drain(self, prompt: str = "") -> None:
         """Record the messages that are still queued, since they were asked too. A `prompt` can hold several of them."""
         for queued in (*self.dequeued, *self._waiting):
-            # A log that was written afresh can begin with the queue's last rows. Their message comes in its place.
+            # A rewritten log can begin with the queue's latest rows. Their message is logged again further on.
             early = prompt and queued in self.dequeued and seconds(queued.key) > seconds(self._log.stamp)
             if queued.text not in prompt and not early:
                 self._record(queued)
