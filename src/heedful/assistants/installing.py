@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from heedful.agents import VARIABLES, Agent
+from heedful.agents import Agent
 from heedful.agents.setup.files import File, Settings
 from heedful.agents.setup.parts import AS_MODULE, NAME, Part
 from heedful.errors import HeedfulError

@@ -1,7 +1,7 @@
 """The MCP server through which a coding agent reads and marks a project's threads."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import wraps
 from importlib.metadata import version

@@ -1,7 +1,7 @@
 """Asking git what became of the threads' edits. If git is missing or slow, only the transcripts are used."""
 
 # Paths are strings here: with thousands of logs, pathlib would cost more than the rest of a start.
-# ruff: noqa: PTH110, PTH117, PTH118
+# ruff: noqa: PTH110, PTH118
 import os
 from collections.abc import Iterator
 from contextlib import suppress

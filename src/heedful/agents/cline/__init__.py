@@ -77,8 +77,6 @@ class Cline(Agent):
         return [self.program, "--tui", "--", prompt]
 
 
-
-
 def _manifest(messages: str) -> Row:
     """The manifest beside a file of messages, or an empty one if that file was copied elsewhere."""
     if not messages.endswith(_MESSAGES):

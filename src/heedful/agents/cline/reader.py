@@ -3,8 +3,7 @@
 import re
 
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import items, string, table, text_of, tables
-from heedful.agents.logs.rows import Row, Unreadable
+from heedful.agents.logs.rows import Row, Unreadable, items, string, table, tables, text_of
 
 _TOOLS = {"editor": "edit", "ask_question": "question"}
 _TYPED = re.compile(r"<user_(input|command)\b([^<>]*)>(.*)</user_\1>", re.S)

@@ -14,8 +14,7 @@ from urllib.parse import unquote
 from heedful.agents.logs import shell
 from heedful.agents.logs.files import VERBATIM, open_log
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
-from heedful.agents.logs.rows import Damage, Row, Unreadable
+from heedful.agents.logs.rows import Damage, Row, Rows, Unreadable, items, string, table, text_of
 from heedful.agents.logs.rows import rows as rows_of
 
 _BOOKKEEPING = ("turn_context", "world_state", "token_usage_record", "compacted")

@@ -1,7 +1,7 @@
 """What goes into Codex's settings, and whether the person has approved it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,9 @@ def setup(folder: Path, checkout: Path | None) -> Setup:
             hook,
             *judge_hooks(hook, options={"timeout": _END_S}),
             # Codex starts a server with no variables but those that are named.
-            Server(here / "config.toml", ("mcp_servers",), {"env_vars": ["HEEDFUL_HOME", *VARIABLES]}, growing="env_vars"),
+            Server(
+                here / "config.toml", ("mcp_servers",), {"env_vars": ["HEEDFUL_HOME", *VARIABLES]}, growing="env_vars"
+            ),
         ],
         switches=((folder / "config.toml", ("features", "hooks"), False),),
         advice=[_APPROVAL, _TRUST] if checkout else [_APPROVAL],

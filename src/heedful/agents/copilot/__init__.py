@@ -69,4 +69,3 @@ class Copilot(Agent):
     def hook_output(self, fields: Row, block: str, line: str) -> str:
         progress = [{"type": "progress", "message": line}] if line else []
         return "\n".join(map(json.dumps, [*progress, {"additionalContext": block}]))
-

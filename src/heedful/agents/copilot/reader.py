@@ -1,8 +1,7 @@
 """Copilot CLI: typed events. A turn in its sense is one step of the model, so only a message with no call ends ours."""
 
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import Rows, items, string, table, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, items, string, table
 
 _TOOLS = {"create": "write", "str_replace": "edit"}
 _FAMILIES = ("assistant.", "hook.", "model.", "permission.", "session.", "skill.", "subagent.", "system.", "tool")

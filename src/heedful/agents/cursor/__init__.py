@@ -77,7 +77,6 @@ class Cursor(Agent):
         return json.dumps({"additional_context": block})
 
 
-
 def _slug(path: str) -> str:
     """Cursor's name for a folder: its runs of letters and digits, with dashes between."""
     return "-".join(filter(None, files.dashed(path).split("-")))

@@ -5,8 +5,7 @@ import re
 from heedful.agents.cursor.times import seconds_at
 from heedful.agents.logs import shell
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string, table, tables, text_of
 
 _TOOLS = {"strreplace": "edit", "editnotebook": "edit", "delete": "edit", "applypatch": "apply_patch"}
 _WAITING = {"askquestion": "question", "createplan": "exitplanmode"}

@@ -3,8 +3,7 @@
 from typing import Any
 
 from heedful.agents.logs.log import SHELLS, Log
-from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, Rows, items, string, table, tables, text_of
 from heedful.agents.logs.wrappers import typed
 
 _ATTACHED = "--- Content from referenced files ---"

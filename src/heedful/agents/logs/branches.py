@@ -8,8 +8,7 @@ and comes back if its own branch turns out to go on, as when two terminals share
 from typing import NamedTuple
 
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import string, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string
 from heedful.threads import Record
 
 _ROOT = "root of "

@@ -10,7 +10,7 @@ from typing import Any
 
 from heedful.agents.logs import shell
 from heedful.agents.logs.files import Source, rows_from, seconds
-from heedful.agents.logs.rows import Damage, Row, Rows, items, string, table, tables, text_of
+from heedful.agents.logs.rows import Damage, Row, Rows, items, string, table, tables
 from heedful.agents.logs.wrappers import own_words, typed
 from heedful.projects import inside
 from heedful.threads import Kind, Record

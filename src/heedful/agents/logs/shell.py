@@ -105,7 +105,7 @@ def patched(patch: str) -> list[str]:
 
 @lru_cache(maxsize=64)
 def effects(command: str, depth: int = 0) -> Effects:
-    found, folder = Effects(), ""
+    found, folder, resumed = Effects(), "", ""
     staged: list[str] = []
     stages_more, proposes, commit = False, False, None
     written = patched(command) if "apply_patch" in command else []
@@ -128,8 +128,9 @@ def effects(command: str, depth: int = 0) -> Effects:
             staged += [join(folder, path) for path in inner.staged]
             stages_more |= inner.stages_more
             proposes |= inner.proposes
+            resumed = inner.resumed or resumed
             if inner.commits:
-                found, commit = inner, node
+                found, commit = inner._replace(folder=join(folder, inner.folder)), node
         elif program == "git":
             where, verb, rest = _git(arguments)
             if verb in ("add", "commit"):
@@ -137,7 +138,7 @@ def effects(command: str, depth: int = 0) -> Effects:
                 staged += [join(folder, where, path) for path in paths]
                 stages_more |= more
             if verb == "commit" and {"--dry-run", "--help", "-h"}.isdisjoint(rest):
-                found, commit = Effects(True, True, True, join(folder, where)), node
+                found, commit = Effects(commits=True, decides_status=True, ends=True, folder=join(folder, where)), node
         elif program in _FORGES:
             proposes |= (_FORGES[program], "create") in pairwise(plain[:3])
         elif program == "tee":
@@ -145,12 +146,14 @@ def effects(command: str, depth: int = 0) -> Effects:
         elif program == "sed" and any(argument.startswith("-i") for argument in arguments):
             written += [join(folder, path) for path in plain[-1:]]
         elif program == "heedful" and plain[:2] == ["threads", "resume"] and plain[2:]:
-            found = found._replace(resumed=plain[2])
+            resumed = plain[2]
     if commit and not _decides(commit):
         found = found._replace(decides_status=False, ends=False)
     elif commit and _followed(commit):
         found = found._replace(ends=False)
-    return found._replace(staged=_files(staged), stages_more=stages_more, written=_files(written), proposes=proposes)
+    return found._replace(
+        staged=_files(staged), stages_more=stages_more, written=_files(written), proposes=proposes, resumed=resumed
+    )
 
 
 def _short_lines(command: str) -> str:

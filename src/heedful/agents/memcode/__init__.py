@@ -50,5 +50,3 @@ class Memcode(Agent):
 
     def source_at(self, path: Path) -> Source:
         return super().source_at(path)._replace(session=path.absolute().parent.name)
-
-

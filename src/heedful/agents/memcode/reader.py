@@ -3,7 +3,7 @@
 from heedful.agents.logs import shell
 from heedful.agents.logs.files import seconds
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import Rows, string, table, tables
+from heedful.agents.logs.rows import string, table
 
 _LONGEST_CALL_S = 45
 _NOTICES = ("[background", "[attachment-only")

@@ -6,8 +6,7 @@ from operator import itemgetter
 
 from heedful.agents.logs.databases import columns, read_only
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import items, string, table, text_of, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string, table, tables, text_of
 
 _UNNAMED = "New session - "
 _BOOKKEEPING = ("synthetic", "system", "compaction", "shell", "idle")

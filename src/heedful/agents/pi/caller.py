@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heedful.agents.callers import TIMEOUT_S, Reply, no_answer, process, refused
-from heedful.agents.logs.rows import table, text_of, tables
+from heedful.agents.logs.rows import table, text_of
 from heedful.errors import HeedfulError
 
 _FLAGS = (

@@ -4,8 +4,7 @@ import re
 
 from heedful.agents.logs.branches import Branches
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string, table, tables, text_of
 
 _SPEAKERS = ("user", "assistant", "toolResult")
 _BOOKKEEPING = (

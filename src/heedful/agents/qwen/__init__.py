@@ -46,5 +46,3 @@ class Qwen(Agent):
 
     def start(self, prompt: str) -> list[str]:
         return [self.program, f"--prompt-interactive={prompt}"]
-
-

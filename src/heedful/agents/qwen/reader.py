@@ -2,8 +2,7 @@
 
 from heedful.agents.logs.branches import Branches
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string, table, tables, text_of
 
 _TOOLS = {"notebook_edit": "edit", "todo_write": "todowrite", "ask_user_question": "askuserquestion"}
 _ATTACHED = "--- Content from referenced files ---"

@@ -19,8 +19,7 @@ from heedful.agents.claude_code.reader.tools import Tools
 from heedful.agents.logs import shell
 from heedful.agents.logs.branches import Branches
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import Rows, items, string, table, text_of, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, items, string, table, text_of
 from heedful.agents.logs.wrappers import typed
 
 _BOOKKEEPING = frozenset(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from heedful.agents.claude_code.reader.speakers import BUILT_IN, NOT_TYPED
 from heedful.agents.logs.files import seconds
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import string, tables
+from heedful.agents.logs.rows import string
 
 
 class Queued(NamedTuple):

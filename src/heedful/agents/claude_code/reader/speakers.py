@@ -1,7 +1,6 @@
 """Telling a person's words from all else that Claude Code logs as the user's."""
 
-from heedful.agents.logs.rows import string, table, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string, table
 
 NOT_TYPED = (
     *("<local-command-", "<bash-", "<task-notification", "<session-start-hook", "<tick", "<goal", "<teammate-message"),

@@ -2,8 +2,7 @@
 
 from heedful.agents.claude_code.reader.speakers import key_of, tagged
 from heedful.agents.logs.log import Log
-from heedful.agents.logs.rows import string, table, text_of, tables
-from heedful.agents.logs.rows import Row
+from heedful.agents.logs.rows import Row, string, table, text_of
 
 _TELLING = frozenset({"gitOperation", "task", "agentId", "taskId", "backgroundTaskId"})
 _REFUSED = "The user doesn't want to "
