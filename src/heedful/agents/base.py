@@ -137,8 +137,8 @@ class Agent(ABC):
         """What to print, so that the model gets the block and, if the agent allows, the person sees the line."""
         return standard_output("SessionStart", block, line if self.shows_a_line else "")
 
-    def setup(self, checkout: Path | None) -> "Setup":
-        """What to install in an `installable` agent, for a checkout or for the user."""
+    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
+        """What to install, for a checkout or for the user. The MCP server needs to see these `variables`."""
         setup: Setup = import_module(f"{self.__module__}.setup").setup(Path(self.folder()).absolute(), checkout)
         return setup
 

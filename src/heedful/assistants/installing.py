@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from heedful.agents import Agent
+from heedful.agents import VARIABLES, Agent
 from heedful.agents.setup.files import File, Settings
 from heedful.agents.setup.parts import AS_MODULE, NAME, Part
 from heedful.errors import HeedfulError
@@ -50,7 +50,7 @@ class Plan:
         self._files: dict[Path, File] = {}
         self._removing = False
         self.parts: list[tuple[Part[Any], File]] = []
-        self.setup = agent.setup(checkout)
+        self.setup = agent.setup(checkout, ["HEEDFUL_HOME", *VARIABLES])
         for part in self.setup.parts:
             if part.path not in self._files:
                 self._files[part.path] = part.open()

@@ -1,6 +1,5 @@
 """Claude Code, which files its logs by folder."""
 
-import json
 import os
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence

@@ -3,13 +3,12 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from heedful.agents.base import Agent
-from heedful.agents.hooks import standard_output
 from heedful.agents.logs import files
 from heedful.agents.logs.files import Source
 from heedful.agents.logs.rows import Row, Unreadable, string

@@ -15,6 +15,7 @@ from heedful.projects import Project
 if TYPE_CHECKING:
     from heedful.agents.callers import Caller
     from heedful.agents.logs.log import Log
+    from heedful.agents.setup import Setup
 
 _SUBAGENT = (b'"source":{"subagent"', b'"source":{"internal"')
 _HEADLESS = (b'"source":"exec"', b'"source":"mcp"', b'"originator":"codex_exec"')
@@ -82,6 +83,11 @@ class Codex(Agent):
 
     def resume(self, session: str) -> list[str]:
         return [self.program, "resume", session]
+
+    def setup(self, checkout: Path | None, variables: Sequence[str]) -> "Setup":
+        from heedful.agents.codex.setup import setup
+
+        return setup(Path(self.folder()).absolute(), checkout, variables)
 
     def caller(self, program: str, provider: str, model: str, root: Path) -> "Caller":
         from heedful.agents.codex import caller

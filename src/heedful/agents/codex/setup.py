@@ -1,12 +1,11 @@
 """What goes into Codex's settings, and whether the person has approved it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from heedful.agents import VARIABLES
 from heedful.agents.setup import TIMEOUT_S, Setup
 from heedful.agents.setup.files import File, Settings
 from heedful.agents.setup.findings import Finding
@@ -18,7 +17,7 @@ _APPROVAL = "Codex skips a new or changed hook until you approve it: start codex
 _TRUST = "Codex reads a project's settings only once you have trusted the folder."
 
 
-def setup(folder: Path, checkout: Path | None) -> Setup:
+def setup(folder: Path, checkout: Path | None, variables: Sequence[str]) -> Setup:
     here = checkout / ".codex" if checkout else folder
     hook = Hook(here / "hooks.json", "codex", {"timeout": TIMEOUT_S}, trusted_by_place=True)
     return Setup(
@@ -26,9 +25,7 @@ def setup(folder: Path, checkout: Path | None) -> Setup:
             hook,
             *judge_hooks(hook, options={"timeout": _END_S}),
             # Codex starts a server with no variables but those that are named.
-            Server(
-                here / "config.toml", ("mcp_servers",), {"env_vars": ["HEEDFUL_HOME", *VARIABLES]}, growing="env_vars"
-            ),
+            Server(here / "config.toml", ("mcp_servers",), {"env_vars": list(variables)}, growing="env_vars"),
         ],
         switches=((folder / "config.toml", ("features", "hooks"), False),),
         advice=[_APPROVAL, _TRUST] if checkout else [_APPROVAL],
@@ -37,7 +34,7 @@ def setup(folder: Path, checkout: Path | None) -> Setup:
 
 
 def _approval(folder: Path, hook: Part[Any], file: File, last_run: float | None) -> Iterator[Finding]:
-    """Codex stores each approval under the hook's file and position, and silently skips a hook that has none."""
+    """Codex files each approval under the hook's file and position, and silently skips a hook that has none."""
     if not (isinstance(hook, Hook) and isinstance(file, Settings)):
         return
     config = Settings(folder / "config.toml")

@@ -4,9 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from heedful.agents.base import Agent
 from heedful.agents.hooks import Event, moment_of, text

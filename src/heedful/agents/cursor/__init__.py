@@ -2,10 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 from zlib import crc32
 
 from heedful.agents.base import Agent

@@ -1,9 +1,8 @@
 """Gemini CLI, which files its logs under a short name for each project."""
 
 import codecs
-import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,7 +1,7 @@
 """opencode, which keeps every session in one SQLite database."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 

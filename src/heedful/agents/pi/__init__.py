@@ -1,9 +1,7 @@
 """pi, which files its logs by folder, and is extended in JavaScript."""
 
-import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 

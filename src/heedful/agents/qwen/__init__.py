@@ -1,12 +1,9 @@
 """Qwen Code, which files its logs by folder."""
 
 import os
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from heedful.agents.base import Agent
-from heedful.agents.hooks import standard_output
 from heedful.agents.logs import files
 from heedful.agents.logs.files import Source
 from heedful.agents.logs.rows import Row
