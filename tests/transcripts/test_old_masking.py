@@ -25,7 +25,7 @@ def test_a_journals_text_is_masked_as_it_is_read(repo, home):
         for kind in "keep", "park":
             print(json.dumps({"version": 2, "kind": kind, "text": LEAK, "time": 9, "thread": "1a1b2c3d"}), file=file)
 
-    (verdict,) = journal.read(place, []).verdicts["0a1b2c3d"]
+    (verdict,) = journal.read(place, []).verdicts.on("0a1b2c3d")
     assert {verdict.title, verdict.note, verdict.later, verdict.later_title} == {MASKED}
     assert [objective.title for objective in transcripts.list_objectives(repo)] == [MASKED]
     state = transcripts.from_log(repo)

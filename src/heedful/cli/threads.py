@@ -15,6 +15,7 @@ from heedful.projects import checkout_of, project_at
 from heedful.threads import State, Strand, printable
 from heedful.threads.rendering import count
 from heedful.transcripts.commands import pick
+from heedful.transcripts.window import GC_THRESHOLD
 
 _MARKS = {
     "done": "mark threads as finished",
@@ -88,6 +89,7 @@ def run(args: argparse.Namespace) -> int | None:
         raise HeedfulError("--config names the judge's model, so it needs --judge")
     if args.line and any((args.verb, args.all, args.json, args.judge, args.log, args.everywhere)):
         raise HeedfulError("--line goes with no other option or command")
+    gc.set_threshold(GC_THRESHOLD)
     status: int | None = (_line if args.line else args.act)(args)
     return status
 
@@ -139,7 +141,6 @@ def _fields(thread: Strand) -> dict[str, Any]:
 
 def _line(_: argparse.Namespace) -> None:
     """Print a count, but only in a repository. A shell draws its prompt in every folder, and reading logs is slow."""
-    gc.disable()
     with suppress(FileNotFoundError):  # The shell's folder was deleted.
         if checkout_of(str(Path.cwd())) and (line := count(transcripts.from_log(cap=None))):
             print(line)
@@ -154,7 +155,6 @@ def _open(args: argparse.Namespace) -> int | None:
 def _search(args: argparse.Namespace) -> int:
     from heedful.transcripts import searching
 
-    gc.disable()  # All that is loaded stays in use, so collecting would only take time.
     query, wanted = " ".join(args.words), slice(None if args.all or args.json else _HITS)
     found = searching.find(None if args.everywhere else ".", query, wanted, parallel=True)
     views.warn(found.problems)

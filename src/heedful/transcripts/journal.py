@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from heedful.errors import HeedfulError
 from heedful.home import home, private_folder
 from heedful.projects import Project
 from heedful.threads import Objective, Record, mask
+from heedful.threads.facts import Session
 from heedful.threads.linking import marked_asks, marked_splits
 from heedful.threads.records import MARKS
 from heedful.threads.verdicts import STATES, Rulings, Verdict
@@ -32,36 +33,27 @@ _WORDED = ("title", "note", "later", "later_title")
 Entry = Record | Objective | Verdict
 
 
-class Verdicts(Mapping[str, Sequence[Verdict]]):
+class Verdicts:
     """The journal's verdicts, each parsed only when it is used, since every turn has one and a hook needs very few."""
 
     def __init__(self) -> None:
         self.rows: dict[str, bytes] = {}
 
-    def add(self, line: bytes) -> None:
-        id_ = line[_ID].decode("latin-1")
-        self.rows[id_] = self.rows.get(id_, b"") + line
-
     def take(self, line: bytes) -> bool:
         """Add the line if it is a whole verdict."""
         if is_verdict := line.startswith(_VERDICT) and line.endswith(b"}\n"):
-            self.add(line)
+            id_ = line[_ID].decode("latin-1")
+            self.rows[id_] = self.rows.get(id_, b"") + line
         return is_verdict
 
-    def __getitem__(self, id_: str) -> list[Verdict]:
+    def on(self, id_: str) -> list[Verdict]:
         found = []
-        for line in self.rows[id_].splitlines():
+        for line in self.rows.get(id_, b"").splitlines():
             with suppress(ValueError, RecursionError):  # A damaged verdict is skipped, and its turn is judged again.
                 if (fields := _typed(json.loads(line), Verdict(""))) and fields["state"] in STATES:
                     fields |= {name: mask(fields[name]) for name in _WORDED if fields[name]}
                     found.append(Verdict(**fields))
         return found
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.rows)
-
-    def __len__(self) -> int:
-        return len(self.rows)
 
 
 class Journal(NamedTuple):
@@ -75,9 +67,9 @@ class Journal(NamedTuple):
     former: list[str]
     """The roots that the project moved from."""
 
-    @property
-    def rulings(self) -> Rulings:
-        return Rulings(self.verdicts, self.asks, self.splits)
+    def rulings(self, session: Session) -> Rulings:
+        """What has been said of this session's messages."""
+        return Rulings({turn.id: self.verdicts.on(turn.id) for turn in session.turns()}, self.asks, self.splits)
 
     def stamp(self, ids: Sequence[str]) -> tuple[int, list[str]]:
         """A value that changes when any of these messages gets a new verdict, mark or split."""
@@ -141,7 +133,7 @@ def read(project: Project, problems: list[str]) -> Journal:
         elif not (entry := _entry(row) if version in (1, VERSION) else None):
             damage.add(number, "is not a journal entry")
         elif isinstance(entry, Verdict):
-            found.verdicts.add(_line(project, _fields(entry)))
+            found.verdicts.take(_line(project, _fields(entry)))
         elif isinstance(entry, Objective):
             objectives[entry.id] = entry._replace(title=mask(entry.title))
         else:

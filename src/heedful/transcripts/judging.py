@@ -109,12 +109,12 @@ class Backlog:
                 # The verdict is missing from the journal, so asking again would not help.
                 if first in dict(self._waiting(opened)):
                     break
-            threads, facts = weave(opened.session, self._journal.rulings)
+            threads, facts = weave(opened.session, self._journal.rulings(opened.session))
             self._readings[source] = self._readings[source]._replace(threads=threads, facts=facts)
 
     def _waiting(self, opened: Opened) -> list[tuple[int, AgentTurn]]:
         """Each turn with no verdict, and its place in the session. One that is still running has no answer yet."""
-        turns, rulings = opened.session.turns(), self._journal.rulings
+        turns, rulings = opened.session.turns(), self._journal.rulings(opened.session)
         unended = turns[-1] if turns and turns[-1].message.session in self._running else None
         over = (pair for pair in enumerate(turns) if (pair[1].ends_with or pair[1]) is not unended)
         return [(at, turn) for at, turn in over if not rulings.current(turn)]
@@ -131,7 +131,7 @@ class Backlog:
 
     def _offered(self, source: Source, opened: Opened, turns: int, until: float) -> list[Thread]:
         """The threads as they stood before the session's next turn."""
-        own, facts = weave(opened.session, self._journal.rulings, turns=turns)
+        own, facts = weave(opened.session, self._journal.rulings(opened.session), turns=turns)
         others = {other: reading for other, reading in self._readings.items() if other != source}
         ours = _provider(source, self._readings[source])
         threads, foreign = list(own), list[Thread]()

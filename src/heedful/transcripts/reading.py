@@ -61,7 +61,7 @@ def _opened(log: Log) -> Opened:
 
 
 def _woven(opened: Opened, said: Journal) -> Reading:
-    turns, rulings = opened.session.turns(), said.rulings
+    turns, rulings = opened.session.turns(), said.rulings(opened.session)
     return Reading(
         *weave(opened.session, rulings),
         ids=[turn.id for turn in turns],

@@ -27,6 +27,8 @@ from heedful.transcripts.sources import Reading, peek
 
 WORTH_WORKERS_BYTES = 32 << 20
 _MOST_WORKERS = 8
+GC_THRESHOLD = 100_000
+"""For a process that reads logs. They make many objects and few cycles, so frequent collections only take time."""
 HEADLESS_SESSIONS = 20
 """Headless sessions have a limit of their own, which is this much higher than a window's limit on other sessions."""
 BEYOND_SESSIONS, BEYOND_BYTES = 25, 32 << 20
@@ -221,5 +223,5 @@ def _prepare_worker() -> None:
     import gc
     import signal
 
-    gc.set_threshold(100_000)  # Rows make many objects and few cycles.
+    gc.set_threshold(GC_THRESHOLD)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then stops handing out work.
