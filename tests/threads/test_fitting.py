@@ -29,6 +29,12 @@ def test_a_fit_has_the_measures_that_the_shipped_weights_have_and_no_text(tmp_pa
     assert b"paging" not in packed + json.dumps(description).encode()
 
 
+def test_the_logs_of_an_author_who_is_kept_back_are_not_opened(tmp_path):
+    labelled(tmp_path)
+    (tmp_path / "0.jsonl").unlink()
+    assert [session.author for session in data.real(tmp_path, without=["one"])] == ["two", "two"]
+
+
 def test_the_score_counts_what_is_listed_against_the_labels(tmp_path):
     session = labelled(tmp_path)[0]
     total = score.tally(session, shipped())
