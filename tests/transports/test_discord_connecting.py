@@ -33,6 +33,19 @@ async def test_the_url_may_end_anywhere_in_the_apis_path(discord, stopped, endin
     assert transport.name == "@hedy"
 
 
+async def test_a_token_may_keep_the_quotes_of_the_file_that_it_was_in(discord, stopped):
+    transport = Discord(f'\ufeff"{discord.token}"', discord.url)
+    transport.positions = stopped
+    await transport.open()
+    await transport.close()
+    assert transport.name == "@hedy"
+
+
+def test_a_bad_api_url_is_one_clear_line():
+    with pytest.raises(HeedfulError, match=r"discord\.api_url is not a web address"):
+        Discord("token", "http://127.0.0.1:port")
+
+
 async def test_a_wrong_token_or_server_is_named(discord):
     with pytest.raises(HeedfulError, match="Reset Token"):
         await Discord("wrong", discord.url).open()

@@ -270,7 +270,7 @@ def test_the_pace_is_just_inside_each_limit(chats, count, window_s):
 
 def test_the_pacer_forgets_quiet_chats():
     pacer, _ = earliest_times(map(str, range(10_000)))
-    assert len(pacer) < 2000
+    assert len(pacer._chats) < 2000
 
 
 def test_an_open_task_does_not_look_done():

@@ -122,11 +122,11 @@ class Transport(ABC):
     title: str = "the chat server"
     """The platform's name, for people."""
     can: frozenset[Literal["edit", "files", "buttons"]] = frozenset()
-    """What `send` does besides text. It is never given a reply that needs more."""
+    """What `send` supports besides text. It is never given a reply that needs anything else."""
     remote: bool = True
     """False if it needs no server. The bot stops once every remote transport has failed for good."""
     down: bool = False
-    """Set by the supervisor, until `open` has worked."""
+    """The supervisor keeps this true until `open` has worked."""
     name: str = "assistant"
     """What people call the bot here. Known after `open`."""
     hears_chatter: bool = True

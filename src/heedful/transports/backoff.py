@@ -4,17 +4,19 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+E = TypeVar("E", bound=Exception)
 Sleep = Callable[[float], Awaitable[None]]
 
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 30.0
 
 Troubles = dict[asyncio.Task[Any], tuple["Backoff", str]]
 troubles: ContextVar[Troubles] = ContextVar("troubles")
-"""Why each of a transport's tasks is trying again. The supervisor sets it, so that the console can say."""
+"""Why each of a transport's tasks is trying again. The supervisor sets it, so that the console can show the reason."""
 
 
 class Backoff:
@@ -24,6 +26,22 @@ class Backoff:
         self._title, self._sleep = title, sleep
         self._wait_s = FIRST_RETRY_S
         self._reason: str | None = None
+
+    async def insist(
+        self,
+        attempt: Callable[[], Awaitable[T]],
+        passing: type[E] | tuple[type[E], ...],
+        why: Callable[[E], tuple[str, float]],
+    ) -> T:
+        """Try until it works, or raises an error that is not `passing`. `why` gives the arguments for `failed`."""
+        while True:
+            try:
+                result = await attempt()
+            except passing as error:
+                await self.failed(*why(error))
+            else:
+                self.worked()
+                return result
 
     async def failed(self, reason: str, after_s: float = 0) -> None:
         """`after_s` is how long the server asked for."""

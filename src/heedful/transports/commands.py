@@ -5,10 +5,13 @@ import re
 from heedful.chat.messages import Message
 from heedful.transports import Command
 
+PREFIX = "!"
+"""What begins a command on a platform whose apps keep `/` for themselves."""
+
 _COMMAND = re.compile(r"(\S)([A-Za-z0-9_]+)(?:\s+(.*))?", re.DOTALL)
 
 
-def command(message: Message, words: str | None = None, prefix: str = "/") -> Command | Message:
+def command(message: Message, words: str | None = None, prefix: str = PREFIX) -> Command | Message:
     """`words` is its text less any leading mention of the bot. A `/` that gets through works on every platform."""
     found = _COMMAND.fullmatch((message.text if words is None else words).strip())
     # Someone else wrote the words of a forward, and an edit would be obeyed out of its turn.

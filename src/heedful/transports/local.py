@@ -53,7 +53,7 @@ def person(name: str) -> str:
 
 def typed(chat: str, kind: ChatKind, sender: str, name: str, text: str) -> Message | Command:
     message = Message(chat, _new_id(), sender, text, name, bool(_MENTION.search(text)), kind, at=time.time())
-    return command(message)
+    return command(message, prefix="/")
 
 
 def _new_id() -> str:

@@ -13,22 +13,18 @@ Limits = Callable[[str], tuple[str, Sequence[Limit]]]
 class Pacer:
     """Only `pace` waits or reads a clock."""
 
-    def __init__(self, overall: Limit | None, limits: Limits) -> None:
+    def __init__(self, overall: Limit | None, limits: Limits = lambda _: ("", ())) -> None:
         self._limit, self._limits = overall or (1, 0), limits
         self._overall: deque[float] = deque(maxlen=self._limit[0])
         # Least recently used first, each with the time at which it can be forgotten.
         self._chats: OrderedDict[str, tuple[list[float], float]] = OrderedDict()
         self._line, self._front = asyncio.Lock(), asyncio.Lock()
 
-    def __len__(self) -> int:
-        """How many chats it remembers: only those written to lately."""
-        return len(self._chats)
-
     async def pace(self, chat: str, *, urgent: bool = False) -> None:
         now = asyncio.get_running_loop().time
         while True:
             await asyncio.sleep(self.chat_wait_s(chat, now()))
-            # First come, first served, and a chat waits for its own limit outside the line. The urgent join its front.
+            # Chats queue for the overall limit once their own limit allows a message. An urgent one goes to the front.
             async with contextlib.nullcontext() if urgent else self._line, self._front:
                 while wait_s := self.overall_wait_s(now()):
                     await asyncio.sleep(wait_s)

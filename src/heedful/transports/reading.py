@@ -1,8 +1,9 @@
-"""Keeping a message within what the inbox takes, since a refusal there would hold up every event behind it."""
+"""What every platform does to a message before the inbox gets it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from heedful.chat.messages import MESSAGE_CHARACTERS, Message
+from heedful.chat.messages import MESSAGE_CHARACTERS, Attachment, Message
 
 QUOTE_CHARACTERS = 4096
 
@@ -15,10 +16,16 @@ def cut(text: str, most: int) -> str:
 
 
 def within_limits(message: Message) -> Message:
+    """Cut it to what the inbox takes, since a refusal there would hold up every event behind it."""
     if len(message.quote or "") <= QUOTE_CHARACTERS and len(message.text) <= MESSAGE_CHARACTERS - QUOTE_CHARACTERS:
         return message
     quote = message.quote and cut(message.quote, QUOTE_CHARACTERS)
     return replace(message, quote=quote, text=cut(message.text, MESSAGE_CHARACTERS - len(quote or "")))
+
+
+def borrowed(files: Iterable[Attachment], source: str = "the replied-to message") -> list[Attachment]:
+    """Another message's files, described so that an ask can bring them along."""
+    return [replace(file, description=f"in {source}: {file.description}") for file in files]
 
 
 def blanked(text: str, *tokens: str) -> str:

@@ -20,3 +20,20 @@ def new_session(url: str, **options: Any) -> aiohttp.ClientSession:
         connector = ProxyConnector.from_url(proxy.replace("socks5h", "socks5", 1), rdns=True)
         return aiohttp.ClientSession(connector=connector, **options)
     return aiohttp.ClientSession(proxy=proxy, **options)
+
+
+class Sessions:
+    """One session for each proxy, made when it is first needed."""
+
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+        self._by_proxy: dict[str | None, aiohttp.ClientSession] = {}
+
+    def to(self, url: str) -> aiohttp.ClientSession:
+        if (proxy := proxy_to(url)) not in self._by_proxy:
+            self._by_proxy[proxy] = new_session(url, **self._options)
+        return self._by_proxy[proxy]
+
+    async def close(self) -> None:
+        while self._by_proxy:
+            await self._by_proxy.popitem()[1].close()

@@ -33,7 +33,7 @@ def past_blank_lines(text: str, start: int, most: int) -> int:
     return blank.end() if (blank := _BLANK_LINES.match(text, start, start + most)) else start
 
 
-def reach(text: str, start: int, most: int, size: Size = len) -> int:
+def reach(text: str, start: int, most: int, size: Size) -> int:
     """The furthest end for a part of this size. It takes at least one character."""
     ends = range(start + 1, min(len(text), start + most) + 1)
     if size(text[start : start + len(ends)]) <= most:
@@ -41,7 +41,11 @@ def reach(text: str, start: int, most: int, size: Size = len) -> int:
     return start + max(1, bisect_right(ends, most, key=lambda end: size(text[start:end])))
 
 
-def split_text(text: str, most: int, size: Size = len) -> list[str]:
+def ellipsized(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def split_text(text: str, most: int, size: Size) -> list[str]:
     parts, start = [], 0
     while (start := past_blank_lines(text, start, most)) < len(text):
         end = break_at(text, start, reach(text, start, most, size))

@@ -14,7 +14,8 @@ from hikari.impl import EntityFactoryImpl, HTTPSettings, ProxySettings, RESTBuck
 from heedful.errors import HeedfulError
 from heedful.transports.clocks import ahead_s
 from heedful.transports.pacing import Pacer
-from heedful.transports.sessions import new_session, proxy_to
+from heedful.transports.pasted import bare_token, base_url
+from heedful.transports.sessions import Sessions, new_session
 
 URL = "https://discord.com"
 OVERALL = (10, 0.25)
@@ -24,6 +25,7 @@ LONGEST_WAIT_S = 10
 TIMEOUT = aiohttp.ClientTimeout(total=120, connect=15, sock_read=30)
 REFUSED_S = 30
 """No request follows a refused token for this long, since Discord shuts out an address that makes many such."""
+UNKNOWN_MESSAGE = 10008
 TOO_FAST = "Discord asks the bot to slow down"
 BAD_TOKEN = (
     "Discord refused the token in DISCORD_BOT_TOKEN: get a new one with Reset Token, "
@@ -99,14 +101,15 @@ class Api:
     rest: RESTClientImpl
 
     def __init__(self, token: str, url: str | None) -> None:
-        self.token = token.removeprefix("Bot ").strip()
+        self.token = bare_token(token).removeprefix("Bot ").strip()
         if not re.fullmatch("[!-~]+", self.token):
             raise HeedfulError("DISCORD_BOT_TOKEN holds a space or some other character that no token has")
         self.factory = Factory(cast(hikari.RESTAware, None))  # Only the models' own shortcuts use the application.
-        self.url = (url or URL).rstrip("/")
-        self._sessions: dict[str | None, aiohttp.ClientSession] = {}
+        self.url = base_url(url or URL, "discord.api_url", "http://127.0.0.1:8080")
+        self.sessions = Sessions(timeout=TIMEOUT)
+        """For the gateway and for files. These do not add the bot's token."""
         self._closing = contextlib.AsyncExitStack()
-        self._pacer = Pacer(OVERALL, lambda _: ("", ()))
+        self._pacer = Pacer(OVERALL)
         self._held_until, self._held_for = 0.0, ""
         self.ahead_s = 0.0
         """How far Discord's clock is ahead of this machine's."""
@@ -122,11 +125,13 @@ class Api:
 
     async def _log_in_at(self, url: str) -> hikari.OwnUser:
         await self.close()
+        session = new_session(url, timeout=TIMEOUT, middlewares=[self._keep_to_limits])
+        self._closing.push_async_callback(session.close)
         self.rest = RESTClientImpl(
             token=self.token,
             token_type=hikari.TokenType.BOT,
             rest_url=url,
-            client_session=self._new_session(url, self._keep_to_limits),
+            client_session=session,
             client_session_owner=False,
             bucket_manager=Buckets(LONGEST_WAIT_S),
             max_retries=0,
@@ -140,20 +145,8 @@ class Api:
         return await self.rest.fetch_my_user()
 
     async def close(self) -> None:
-        self._sessions.clear()
+        await self.sessions.close()
         await self._closing.aclose()
-
-    def session(self, url: str) -> aiohttp.ClientSession:
-        """An HTTP session for the gateway or a file. It does not add the bot's token."""
-        proxy = proxy_to(url)
-        if proxy not in self._sessions:
-            self._sessions[proxy] = self._new_session(url)
-        return self._sessions[proxy]
-
-    def _new_session(self, url: str, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
-        session = new_session(url, timeout=TIMEOUT, middlewares=middlewares)
-        self._closing.push_async_callback(session.close)
-        return session
 
     async def _keep_to_limits(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType

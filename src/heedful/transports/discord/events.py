@@ -2,8 +2,6 @@
 
 import contextlib
 import logging
-from collections import OrderedDict
-from collections.abc import Iterator
 from typing import Any
 
 import hikari
@@ -15,7 +13,8 @@ from heedful.transports.discord import ids, wire
 from heedful.transports.discord.api import Api
 from heedful.transports.discord.directory import Directory
 from heedful.transports.discord.reading import Reader
-from heedful.transports.saving import why_unreadable
+from heedful.transports.recent import Recent
+from heedful.transports.wire import unless_unreadable
 
 log = logging.getLogger(__name__)
 
@@ -26,31 +25,20 @@ CHANGES = (
 REMEMBERED = 5_000
 
 
-@contextlib.contextmanager
-def unless_unreadable(what: str) -> Iterator[None]:
-    """Skip an event that cannot be read. It would fail on every try, and hold up all the events behind it."""
-    try:
-        yield
-    except Exception as error:
-        log.warning("Skipped a Discord event that cannot be read (%.40s): %s", what, why_unreadable(error))
-
-
 class Events:
     def __init__(self, api: Api, directory: Directory, reader: Reader, since: int) -> None:
         """An edit from before the id `since` is old history."""
         self._api, self._directory, self._reader, self._since = api, directory, reader, since
-        self._passed: OrderedDict[int, float] = OrderedDict()
+        self._passed = Recent[int, float](REMEMBERED)
         """The latest messages, each with the time of its last edit. One can come both in the history and live."""
         self._pressed: list[wire.Interaction] = []
         self._warned: set[str] = set()
 
     def message(self, guild: int | None, message: hikari.Message) -> list[Event]:
         edited_at = message.edited_timestamp.timestamp() if message.edited_timestamp else 0
-        with unless_unreadable("a message"):
+        with unless_unreadable("a Discord message"):
             if self._passed.get(message.id, -1) < edited_at and (said := self._reader.said(message, guild)):
                 self._passed[message.id] = edited_at
-                if len(self._passed) > REMEMBERED:
-                    self._passed.popitem(last=False)
                 if guild and (isinstance(said, Command) or said.addressed):
                     self.warn(message.channel_id, self._directory.lacking(message.channel_id))
                 return [said]

@@ -159,7 +159,7 @@ class Gateway:
     @contextlib.asynccontextmanager
     async def _socket(self, url: str) -> AsyncIterator[Socket]:
         """Connect, and resume the session if there is one."""
-        connection = await self._api.session(url).ws_connect(
+        connection = await self._api.sessions.to(url).ws_connect(
             url,
             params={"v": 10, "encoding": "json", "compress": "zlib-stream"},
             max_msg_size=MAX_FRAME_BYTES,

@@ -17,7 +17,7 @@ async def _unless_refused(api: Api) -> AsyncIterator[None]:
         yield
     except hikari.HTTPResponseError as error:
         if is_absent(error):
-            await api.rest.fetch_my_user()  # This fails too if a proxy has only lost its way to Discord for now.
+            await api.rest.fetch_my_user()  # This fails too if the cause is a proxy that cannot reach Discord for now.
         elif not (error.status in (400, 403, 404, 405) and code_of(error)):
             raise
 

@@ -27,10 +27,11 @@ from heedful.transports.backoff import FIRST_RETRY_S, LAST_RETRY_S, Sleep
 from heedful.transports.discord import history, wire
 from heedful.transports.discord.api import Api, after_s, explain
 from heedful.transports.discord.directory import Directory
-from heedful.transports.discord.events import CHANGES, Events, unless_unreadable
+from heedful.transports.discord.events import CHANGES, Events
 from heedful.transports.discord.gateway import Dispatch, Gateway, Session
 from heedful.transports.discord.progress import Progress
 from heedful.transports.saving import save
+from heedful.transports.wire import unless_unreadable
 
 log = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ class Listener:
 
     def _take(self, dispatch: Dispatch) -> list[Event]:
         name, data, _ = dispatch
-        with unless_unreadable(name):
+        with unless_unreadable(f"a Discord event ({name})"):
             if name == "MESSAGE_CREATE" or name in CHANGES:
                 where = msgspec.convert(data, wire.InChannel, strict=False)
                 known = self._directory.channels.get(channel := where.channel_id)
@@ -154,8 +155,7 @@ class Listener:
         return searched and not any(gap.guild == guild for gap in self._gaps.values())
 
     def _doubt(self, applies: Callable[[int | None], bool]) -> None:
-        """Events were missed, so these servers' channels are no longer current, and their histories must be read to the
-        end."""
+        """Events were missed, so these servers' channels are no longer current, and any catching up starts again."""
         for guild in list(filter(applies, self._current)):
             del self._current[guild]
         for gap in self._gaps.values():
@@ -227,7 +227,7 @@ class Listener:
                     self._close(None, dm)
 
     def _close(self, guild: int | None, channel: int) -> None:
-        """Begin to read a channel's history. One where something waits does not queue behind the others."""
+        """Begin to read a channel's history. A channel with held events does not queue behind the others."""
         gap = self._gaps.setdefault(channel, Gap(guild))
         if gap.closing:
             gap.closing.cancel()
@@ -240,10 +240,9 @@ class Listener:
             if is_unknown and (found := await history.channel(self._api, channel)):
                 self._directory.channels[channel] = found
             while True:
-                page = await history.page(self._api, channel, after := progress.reached(guild, channel))
+                page = await history.page(self._api, channel, progress.reached(guild, channel))
                 async with self._saving:
-                    events = self._take_older(gap, after)
-                    events += [event for message in page for event in self._events.message(guild, message)]
+                    events = [event for message in page for event in self._events.message(guild, message)]
                     if page:
                         progress.reach(guild, channel, page[-1].id)
                     if ended := len(page) < history.PAGE:
@@ -254,21 +253,6 @@ class Listener:
                         await self._save(events)
                 if ended:
                     return
-
-    def _take_older(self, gap: Gap, position: int) -> list[Event]:
-        """Release held events that are older than the position, which a resumed session can repeat.
-
-        They go before the history, or an old command would undo a newer one.
-        """
-        events: list[Event] = []
-        held, gap.held = gap.held, []
-        for dispatch in held:
-            with unless_unreadable(dispatch.name):
-                if dispatch.name == "MESSAGE_CREATE" and int(dispatch.data["id"]) <= position:
-                    events += self._events.message(gap.guild, self._api.factory.deserialize_message(dispatch.data))
-                else:
-                    gap.held.append(dispatch)
-        return events
 
     async def _release(self, gap: Gap) -> None:
         async with self._saving:

@@ -16,7 +16,7 @@ from heedful.transports import Position
 from heedful.transports.discord import ids
 from heedful.transports.discord.gateway import Session
 
-SLACK = 60_000 << 22
+LEEWAY = 60_000 << 22
 """A minute, in ids. Messages from different channels do not come in quite the order of their ids."""
 
 
@@ -79,7 +79,7 @@ class Progress:
 
         Channel positions that this covers are dropped, or those of old threads would pile up.
         """
-        if (reached := message - SLACK) > self.reached(guild) + SLACK:
+        if (reached := message - LEEWAY) > self.reached(guild) + LEEWAY:
             self._servers[guild], self._changes[str(guild)] = reached, str(reached)
             for channel in [channel for channel, last in self._channels[guild].items() if last <= reached]:
                 del self._channels[guild][channel]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import hikari
@@ -15,9 +14,8 @@ from heedful.transports.commands import command
 from heedful.transports.discord import ids, wire
 from heedful.transports.discord.directory import Directory
 from heedful.transports.discord.files import Files
-from heedful.transports.reading import blanked, cut, within_limits
+from heedful.transports.reading import blanked, borrowed, cut, within_limits
 
-PREFIX = "!"
 DESCRIPTION_CHARACTERS = 2000
 
 # Every other type is a notice from Discord, such as a pin or a join, which nobody expects an answer to.
@@ -68,9 +66,7 @@ class Reader:
             quote = self._readable(replied.content or None, replied.user_mentions or {}, guild)
             quote = quote or " ".join(f"[{each.description}]" for each in theirs) or None
             if addressed:
-                attachments += [
-                    replace(it, description=f"in the replied-to message: {it.description}") for it in theirs
-                ]
+                attachments += borrowed(theirs)
         name, parent = (message.member and message.member.nickname) or _name(author), self._directory.parent(channel)
         is_reply = reference and reference.id and message.type == hikari.MessageType.REPLY
         said = Message(
@@ -94,7 +90,7 @@ class Reader:
         )
         # In a command, `#general` or `@ana` stands for the chat's id.
         words = _NAMED.sub(rf"{ids.PREFIX}\1", self._after_mention(message.content or "", guild))
-        return command(within_limits(said), blanked(words, self._token), PREFIX)
+        return command(within_limits(said), blanked(words, self._token))
 
     def reacted(self, channel: int, reaction: wire.Reaction, *, removed: bool) -> Reacted | None:
         if reaction.user_id == self._me or not (emoji := reaction.emoji.name):

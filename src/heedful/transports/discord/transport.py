@@ -6,7 +6,7 @@ import hikari
 
 from heedful.chat.messages import Reply
 from heedful.errors import HeedfulError, Unavailable
-from heedful.transports import Receive, SendRefused, Streaming, Transport
+from heedful.transports import Receive, SendRefused, Streaming, Transport, commands
 from heedful.transports.backoff import Backoff, Sleep
 from heedful.transports.discord import ids, progress
 from heedful.transports.discord.api import BAD_TOKEN, FAILURES, Api, after_s, explain
@@ -15,7 +15,7 @@ from heedful.transports.discord.events import Events
 from heedful.transports.discord.files import Files
 from heedful.transports.discord.listening import Listener
 from heedful.transports.discord.markdown import MAX_CHARACTERS
-from heedful.transports.discord.reading import PREFIX, Reader
+from heedful.transports.discord.reading import Reader
 from heedful.transports.discord.writing import Writer, texts_of
 from heedful.transports.pacing import Pacer
 
@@ -31,24 +31,22 @@ class Discord(Transport):
 
     title = "Discord"
     can = frozenset({"edit", "files", "buttons"})
-    command_prefix = PREFIX
+    command_prefix = commands.PREFIX
     _directory: Directory
     _writer: Writer
 
     def __init__(self, token: str, api_url: str | None = None, *, sleep: Sleep = asyncio.sleep) -> None:
         self._api, self._sleep = Api(token, api_url), sleep
-        self._files, self._pacer = Files(self._api), Pacer(OVERALL, lambda _: ("", ()))
+        self._files, self._pacer = Files(self._api), Pacer(OVERALL)
         self._started_at = time.time()
 
     async def open(self) -> None:
         """Waits for as long as Discord cannot be reached."""
-        backoff = Backoff(self.title, self._sleep)
-        while True:
-            try:
-                me = await log_in(self._api)
-                break
-            except FAILURES as error:
-                await backoff.failed(f"Cannot reach Discord: {explain(error)}", after_s(error))
+        me = await Backoff(self.title, self._sleep).insist(
+            lambda: log_in(self._api),
+            FAILURES,
+            lambda error: (f"Cannot reach Discord: {explain(error)}", after_s(error)),
+        )
         self.name, self._directory = f"@{me.username}", Directory(me.id)
         self._writer = Writer(self._api, self._directory)
         with contextlib.suppress(Unavailable):  # Then `listen` does it.

@@ -71,7 +71,6 @@ class Guild(Struct):
     id: int
     name: str = ""
     unavailable: bool | None = None
-    owner_id: int | None = None
     joined_at: datetime | None = None
     roles: list[Role] = []
     members: list[Member] = []

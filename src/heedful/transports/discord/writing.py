@@ -5,7 +5,6 @@ hikari tells Discord, with every message and every edit, to let no mention in it
 
 import contextlib
 import re
-from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,14 +15,16 @@ from hikari.impl import MessageActionRowBuilder
 from heedful.chat.messages import Button, File, Reply, clean
 from heedful.transports import ChatClosed, SendLater, SendRefused
 from heedful.transports.discord import ids
-from heedful.transports.discord.api import FAILURES, Api, after_s, code_of, explain, is_absent
+from heedful.transports.discord.api import FAILURES, UNKNOWN_MESSAGE, Api, after_s, code_of, explain, is_absent
 from heedful.transports.discord.directory import Directory
 from heedful.transports.discord.markdown import escape, parts_of
+from heedful.transports.recent import Recent
+from heedful.transports.splitting import ellipsized
 
 ROWS, ROW, LABEL_CHARACTERS = 5, 5, 80
 SPLIT_REPLIES = 1000
 
-UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, UNKNOWN_EMOJI = 10003, 10008, 10014
+UNKNOWN_CHANNEL, UNKNOWN_EMOJI = 10003, 10014
 NO_ACCESS, NO_PERMISSION, ARCHIVED, INVALID_FORM, NO_HISTORY = 50001, 50013, 50083, 50035, 160002
 # An unknown channel, server or person, a person who takes no DMs, and a locked thread. Not all of them are a 403.
 _CLOSED = (UNKNOWN_CHANNEL, 10004, 10013, 50007, 50033, 160005)
@@ -43,7 +44,7 @@ class Writer:
         self._dms: dict[int, int] = {}
         self.can_edit = True
         """False while the server has no API call for editing a message."""
-        self._rests: OrderedDict[Reply | str | None, list[str]] = OrderedDict()
+        self._rests = Recent[Reply | str | None, list[str]](SPLIT_REPLIES)
         """The ids of a split reply's later messages.
 
         The key is its first message's id, or the reply while it is being sent.
@@ -75,8 +76,6 @@ class Writer:
         sent = await self._put(channel, reply, texts, part)
         if part == 0 and texts[1:]:
             self._rests[reply] = self._rests[sent] = []
-            while len(self._rests) > SPLIT_REPLIES:
-                self._rests.popitem(last=False)
         elif 0 < part < len(texts) and reply in self._rests:
             self._rests[reply].append(sent)
             if part == len(texts) - 1:
@@ -199,8 +198,6 @@ def _rows(buttons: Sequence[Button]) -> list[MessageActionRowBuilder]:
     for start in range(0, len(buttons), each):
         rows.append(row := MessageActionRowBuilder())
         for button in buttons[start : start + each]:
-            label = (
-                button.label if len(button.label) <= LABEL_CHARACTERS else f"{button.label[: LABEL_CHARACTERS - 1]}…"
-            )
+            label = ellipsized(button.label, LABEL_CHARACTERS)
             row.add_interactive_button(hikari.ButtonStyle.SECONDARY, button.data, label=label)
     return rows

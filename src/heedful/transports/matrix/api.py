@@ -15,6 +15,7 @@ import msgspec
 from heedful.errors import HeedfulError
 from heedful.proxies import proxy_for
 from heedful.transports.downloads import gathered
+from heedful.transports.pasted import bare_token
 
 T = TypeVar("T")
 
@@ -52,7 +53,7 @@ def path(*segments: str) -> str:
 
 class Api:
     def __init__(self, homeserver: str, token: str = "") -> None:
-        self.token = token.strip("\ufeff \t\r\n\"'")
+        self.token = bare_token(token)
         if token and not re.fullmatch(r"[!-~]+", self.token):
             raise HeedfulError("MATRIX_ACCESS_TOKEN is not an access token, which is one word: `heedful init` gets one")
         self.url = homeserver.strip().rstrip("/")

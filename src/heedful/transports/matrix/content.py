@@ -7,7 +7,8 @@ from urllib.parse import unquote
 from heedful.chat.messages import Attachment
 from heedful.transports.matrix import ids, media
 from heedful.transports.matrix.rooms import short
-from heedful.transports.matrix.wire import ENCRYPTED, RoomEvent, dig, text_at
+from heedful.transports.matrix.wire import ENCRYPTED, RoomEvent, text_at
+from heedful.transports.wire import dig
 
 UNREADABLE = Attachment(
     "an encrypted message that could not be decrypted, as its key has not reached you. Its sender can send it again; "

@@ -23,7 +23,8 @@ from heedful.errors import HeedfulError, Unavailable
 from heedful.transports import Positions, SendRefused
 from heedful.transports.matrix.api import Api, MatrixError, path
 from heedful.transports.matrix.keys import KeyStore, key_name
-from heedful.transports.matrix.wire import ENCRYPTED, Me, RoomEvent, Sync, dig, number_at, text_at
+from heedful.transports.matrix.wire import ENCRYPTED, Me, RoomEvent, Sync, number_at, text_at
+from heedful.transports.wire import dig
 
 log = logging.getLogger(__name__)
 # Its warnings quote the events that it cannot read.

@@ -8,7 +8,7 @@ from typing import Any
 
 from heedful.chat.messages import clean
 from heedful.transports import markdown
-from heedful.transports.matrix.wire import dig
+from heedful.transports.wire import dig
 from heedful.transports.splitting import split_text
 
 TEXT_BYTES = 14_000

@@ -13,7 +13,8 @@ from heedful.chat.messages import Attachment, File
 from heedful.errors import HeedfulError
 from heedful.transports.matrix.api import Api, MatrixError
 from heedful.transports.matrix.rooms import short
-from heedful.transports.matrix.wire import dig, number_at, text_at
+from heedful.transports.matrix.wire import number_at, text_at
+from heedful.transports.wire import dig
 
 FILES = ("m.image", "m.file", "m.audio", "m.video")
 

@@ -9,7 +9,7 @@ import asyncio
 
 LONGEST_GAP_S = 30
 HEAD_START_S = 0.25
-"""An owner has each slot to themselves for this long, which also covers coming back from a refusal."""
+"""Other chats wait this much longer for each slot, so that an owner's message gets it, even one that is retried."""
 
 
 class Pacer:
@@ -38,6 +38,6 @@ class Pacer:
         return 0
 
     def refused(self, now: float, after_s: float) -> None:
-        # A message that kept the gap was early by this much. Others that were already on their way show nothing new.
+        # If the refused message was paced, the gap was too short by `after_s`. If not, it was already on its way.
         self._gap_s = min(LONGEST_GAP_S, self._gap_s + after_s if self._paced else max(self._gap_s, after_s))
         self._next_at, self._paced = now + after_s, False

@@ -1,8 +1,6 @@
 """A room's events as heedful's. An event may need a key that has not come, or another event that it refers to."""
 
-import dataclasses
 import logging
-from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -19,11 +17,11 @@ from heedful.transports.matrix.ids import Place
 from heedful.transports.matrix.rooms import Room, short
 from heedful.transports.matrix.stored import Stored
 from heedful.transports.matrix.wire import ENCRYPTED, MEMBER, RoomEvent, room_events, text_at
-from heedful.transports.reading import blanked, within_limits
+from heedful.transports.reading import blanked, borrowed, within_limits
+from heedful.transports.recent import Recent
 
 log = logging.getLogger(__name__)
 
-COMMAND_PREFIX = "!"
 RECENT = 500
 KEY_WAIT_S = 15
 """After this a message is reported as unreadable. Its words still follow, as an edit, if the key comes in a week."""
@@ -58,9 +56,9 @@ class Reader:
     ) -> None:
         self._api, self._encryption, self.locked, self._me, self._clock = api, encryption, locked, me, clock
         self._mentions = content.Mentions(me, display_name)
-        self._recent: OrderedDict[tuple[str, str], RoomEvent] = OrderedDict()
+        self._recent = Recent[tuple[str, str], RoomEvent](RECENT)
         self.failures = 0
-        """How often the present sync has been given up for want of an event."""
+        """How often the present sync has failed because the server did not give an event."""
 
     async def read(self, room_id: str, room: Room, event: RoomEvent, name: str) -> Event | None:
         """`name` is what its sender is called in the room."""
@@ -135,8 +133,6 @@ class Reader:
         if event.type == ENCRYPTED:
             event = self._encryption.decrypt(room, event) or event
         self._recent[room, event.event_id] = event
-        if len(self._recent) > RECENT:
-            self._recent.popitem(last=False)
         return event
 
     async def _redaction(self, room: str, event: RoomEvent) -> Event | None:
@@ -179,7 +175,7 @@ class Reader:
         message = await self._message(room_id, room, event, name, text, files, edited_at)
         if event.content.get("msgtype") != "m.text":
             return message
-        return command(message, self._mentions.without_leading(message.text), COMMAND_PREFIX)
+        return command(message, self._mentions.without_leading(message.text))
 
     async def _message(
         self,
@@ -201,7 +197,7 @@ class Reader:
             replied_id, replied = "", root if addressed or replied_id in ("", thread) else None
         quote, quoted_files = content.said(replied) if replied and replied.type != ENCRYPTED else ("", ())
         if addressed and replied_id:
-            files += tuple(map(_from_replied, quoted_files))
+            files += tuple(borrowed(quoted_files))
         title = name if room.person else room.name
         message = Message(
             chat=Place(room_id, thread).chat,
@@ -228,10 +224,6 @@ class Reader:
 
     def _kept(self, text: str) -> str:
         return clean(blanked(text, self._api.token))
-
-
-def _from_replied(file: Attachment) -> Attachment:
-    return dataclasses.replace(file, description=f"in the replied-to message: {file.description}")
 
 
 def _edited(original: RoomEvent | None, edit: RoomEvent) -> RoomEvent | None:

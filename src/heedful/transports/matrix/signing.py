@@ -12,7 +12,8 @@ from Crypto.Signature import eddsa
 
 from heedful.transports.matrix.api import Api
 from heedful.transports.matrix.encryption import published_keys
-from heedful.transports.matrix.wire import Me, dig
+from heedful.transports.matrix.wire import Me
+from heedful.transports.wire import dig
 
 
 class _Key:

@@ -6,13 +6,12 @@ from typing import Any
 
 from heedful.chat.messages import Reply
 from heedful.errors import HeedfulError, Unavailable
-from heedful.transports import ChatClosed, Receive, SendLater, SendRefused, Transport
+from heedful.transports import ChatClosed, Receive, SendLater, SendRefused, Transport, commands
 from heedful.transports.backoff import Backoff
 from heedful.transports.matrix import ids, media
 from heedful.transports.matrix.account import Account
 from heedful.transports.matrix.api import WHOAMI, Api, MatrixError, path
 from heedful.transports.matrix.pacing import Pacer
-from heedful.transports.matrix.reading import COMMAND_PREFIX
 from heedful.transports.matrix.rooms import short
 from heedful.transports.matrix.syncing import Syncer
 from heedful.transports.matrix.wire import Me, text_at
@@ -38,12 +37,18 @@ async def who_am_i(api: Api) -> Me:
         raise
 
 
+def _why_closed(error: Exception) -> tuple[str, float]:
+    if isinstance(error, MatrixError):
+        return f"Cannot reach Matrix: {error}", error.after_s
+    return f"Cannot read the keys for Matrix: {error}", 0
+
+
 class Matrix(Transport):
     """A Matrix account. `homeserver` is the address of its client-server API."""
 
     title = "Matrix"
     can = frozenset({"edit", "files"})
-    command_prefix = COMMAND_PREFIX
+    command_prefix = commands.PREFIX
     _api: Api
     _account: Account
 
@@ -55,15 +60,9 @@ class Matrix(Transport):
 
     async def open(self) -> None:
         """Waits for as long as the homeserver cannot be reached."""
-        self._api, backoff = self._connect(), Backoff(self.title)
+        self._api = self._connect()
         try:
-            while True:
-                try:
-                    return await self._log_in()
-                except MatrixError as error:
-                    await backoff.failed(f"Cannot reach Matrix: {error}", error.after_s)
-                except Unavailable as error:
-                    await backoff.failed(f"Cannot read the keys for Matrix: {error}")
+            await Backoff(self.title).insist(self._log_in, (MatrixError, Unavailable), _why_closed)
         except BaseException:
             await self.close()
             raise

@@ -1,21 +1,13 @@
 """The parts of the client-server API's answers that heedful reads."""
 
-import logging
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
 from msgspec import Struct, field
 
-log = logging.getLogger(__name__)
+from heedful.transports.wire import dig, each_readable
 
 MEMBER, ENCRYPTED, ENCRYPTION = "m.room.member", "m.room.encrypted", "m.room.encryption"
-
-
-def dig(value: Any, *names: str) -> Any:
-    for name in names:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
 
 
 def text_at(value: Any, *names: str) -> str:
@@ -57,13 +49,7 @@ class RoomEvent(Struct):
 
 
 def room_events(raw: Iterable[Any]) -> list[RoomEvent]:
-    events = []
-    for each in raw:
-        try:
-            events.append(msgspec.convert(each, RoomEvent))
-        except msgspec.ValidationError as error:
-            log.warning("Skipped a Matrix event that cannot be read: %s", error)
-    return events
+    return each_readable(raw, RoomEvent, "a Matrix event")
 
 
 class Events(Struct):

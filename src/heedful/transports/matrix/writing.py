@@ -1,8 +1,8 @@
 """Sending one part of a reply.
 
 Each send first asks the server whether the room is encrypted, and who is in it if that matters. A sync may be behind,
-as it is after a restart, and neither clear text nor a DM's words can be taken back. Only with a server that has no such
-calls does the sync's word count.
+as it is after a restart, and neither clear text nor a DM's words can be taken back. What the sync said is trusted only
+if the server has no such calls.
 """
 
 import asyncio

@@ -5,19 +5,18 @@ import logging
 import re
 import time
 from collections.abc import AsyncGenerator, Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 
 from heedful.errors import HeedfulError
 from heedful.transports.clocks import ahead_s
 from heedful.transports.pacing import Pacer
+from heedful.transports.pasted import bare_token, base_url
 from heedful.transports.reading import blanked
-from heedful.transports.sessions import new_session, proxy_to
+from heedful.transports.sessions import Sessions, proxy_to
 from heedful.transports.slack import wire
 from heedful.transports.slack.manifest import SCOPES, lacks
 
@@ -44,7 +43,6 @@ _SPARE = 0.2
 _AS_JSON = ("chat.postMessage", "chat.update", "agents.sessions.setStatus", "assistant.threads.setStatus")
 BAD_TOKEN = ("invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired")
 _PASSING = ("ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable", "request_timeout")
-
 _ABSENT = ("unknown_method", "not_implemented", "method_deprecated", "deprecated_endpoint")
 
 
@@ -71,25 +69,14 @@ class Api:
         self._urls = _bases(api_url or API_URL)
         self.url = self._urls[0]
         self.scopes: set[str] | None = None
-        self._sessions: dict[str | None, aiohttp.ClientSession] = {}
-        self._limits = Pacer(None, lambda method: (method, [(_TIERS.get(method, _USUAL), MINUTE_S)]))
-        self._unspared = Pacer(
-            None, lambda method: (method, [(int(_TIERS.get(method, _USUAL) * (1 - _SPARE)), MINUTE_S)])
-        )
+        self.sessions = Sessions()
+        self._limits, self._background_limits = _pacer(1), _pacer(1 - _SPARE)
         self._paused: dict[tuple[str, str | None], float] = {}
         self._told: set[str] = set()
         self._skew_s = 0.0
 
-    def session(self, url: str) -> aiohttp.ClientSession:
-        """An HTTP session that reaches this URL, through its proxy if it has one."""
-        proxy = proxy_to(url)
-        if proxy not in self._sessions:
-            self._sessions[proxy] = new_session(url)
-        return self._sessions[proxy]
-
     async def close(self) -> None:
-        while self._sessions:
-            await self._sessions.popitem()[1].close()
+        await self.sessions.close()
 
     def now(self) -> float:
         """The time at Slack, which is what a message's `ts` counts in."""
@@ -126,7 +113,7 @@ class Api:
 
     def has_spare(self, method: str) -> bool:
         now = time.monotonic()
-        return not self._unspared.chat_wait_s(method, now) and self._paused.get((method, None), 0) <= now
+        return not self._background_limits.chat_wait_s(method, now) and self._paused.get((method, None), 0) <= now
 
     async def until_spare(self, method: str) -> None:
         while not self.has_spare(method):
@@ -147,7 +134,7 @@ class Api:
                 raise SlackError("Slack asks the bot to slow down", "ratelimited", wait_s)
             await asyncio.sleep(wait_s)
         self._paused.pop(limited, None)
-        self._unspared.claim(method, now())
+        self._background_limits.claim(method, now())
         try:
             answer: dict[str, Any] = (await self._request(method, timeout_s, fields))[0]
         except SlackError as error:
@@ -159,7 +146,7 @@ class Api:
         return answer
 
     async def _answers(self, timeout_s: float) -> bool:
-        """A proxy that has lost its way to Slack for now says of every method that there is none."""
+        """Whether the server answers at all. A proxy that cannot reach Slack reports every method as unknown."""
         try:
             await self._request("auth.test", timeout_s, {})
         except SlackError as error:
@@ -189,7 +176,7 @@ class Api:
     async def _request(self, method: str, timeout_s: float, fields: dict[str, Any]) -> tuple[Any, Mapping[str, str]]:
         token = self.app_token if method == "apps.connections.open" else self.bot_token
         # The library would send a message again after a broken connection, though the first may have arrived.
-        client = AsyncWebClient(token, self.url, session=self.session(self.url), logger=SILENT, retry_handlers=[])
+        client = AsyncWebClient(token, self.url, session=self.sessions.to(self.url), logger=SILENT, retry_handlers=[])
         client.proxy = None  # It has read the proxy variables in a way of its own.
         fields = {name: value for name, value in fields.items() if value is not None}
         try:
@@ -226,14 +213,19 @@ class Api:
 
 
 def unreached(error: Exception) -> str:
-    """The error's own words may hold a proxy's password, or an address with a ticket in it."""
+    """Why a request failed. The error's own words may hold a proxy's password, or an address with a ticket in it."""
     if isinstance(error, HeedfulError):
         return str(error)
     return "timed out" if isinstance(error, TimeoutError) else f"the connection failed ({type(error).__name__})"
 
 
+def _pacer(share: float) -> Pacer:
+    """Keeps each method to this share of its limit."""
+    return Pacer(None, lambda method: (method, [(int(_TIERS.get(method, _USUAL) * share), MINUTE_S)]))
+
+
 def _token(given: str, variable: str, start: str, other: str) -> str:
-    token = given.strip("\ufeff \t\r\n\"'")
+    token = bare_token(given)
     if token.startswith(other):
         raise HeedfulError(f"{variable} holds the other token: it takes the one that begins with {start}")
     if token.startswith("xoxp-"):
@@ -244,10 +236,6 @@ def _token(given: str, variable: str, start: str, other: str) -> str:
 
 
 def _bases(api_url: str) -> list[str]:
-    url = api_url.strip().rstrip("/")
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            proxy_to(url)  # A proxy that cannot be used is refused at once.
-            return [f"{url}/"] if parts.path.endswith("/api") else [f"{url}/api/", f"{url}/"]
-    raise HeedfulError("slack.api_url is not a web address: write it like http://127.0.0.1:4003/api/")
+    url = base_url(api_url, "slack.api_url", "http://127.0.0.1:4003/api/")
+    proxy_to(url)  # A proxy that cannot be used is refused at once.
+    return [f"{url}/"] if urlsplit(url).path.endswith("/api") else [f"{url}/api/", f"{url}/"]

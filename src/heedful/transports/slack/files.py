@@ -54,7 +54,7 @@ async def _download(api: Api, url: str) -> bytes:
         raise HeedfulError("it is kept somewhere else")
     headers = {"Authorization": f"Bearer {api.bot_token}"}
     for _ in range(REDIRECTS):
-        async with api.session(url).get(url, headers=headers, allow_redirects=False) as response:
+        async with api.sessions.to(url).get(url, headers=headers, allow_redirects=False) as response:
             if response.status == 200:
                 return await gathered(response.content.iter_any())
             if "Location" not in response.headers:
@@ -76,7 +76,7 @@ async def upload(api: Api, file: File) -> str:
     slot = await api.call("files.getUploadURLExternal", filename=file.name, length=len(file.data))
     try:
         async with asyncio.timeout(TRANSFER_S):
-            async with api.session(slot["upload_url"]).post(slot["upload_url"], data=file.data) as response:
+            async with api.sessions.to(slot["upload_url"]).post(slot["upload_url"], data=file.data) as response:
                 if response.ok:
                     return str(slot["file_id"])
                 reason = f"the upload failed (HTTP {response.status})"

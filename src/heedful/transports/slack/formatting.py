@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from heedful.chat.messages import Button, clean
 from heedful.transports.slack.layout import Run, runs_of
-from heedful.transports.splitting import break_at, past_blank_lines, split_text
+from heedful.transports.splitting import break_at, ellipsized, past_blank_lines, split_text
 
 MOST = 4000
 """Slack cuts a longer text into several messages, wherever it falls, and refuses a longer edit."""
@@ -55,10 +55,7 @@ def blocks(part: Part, buttons: Sequence[Button]) -> list[dict[str, Any]]:
 
 
 def _label(words: str) -> dict[str, str]:
-    return {
-        "type": "plain_text",
-        "text": words if len(words) <= LABEL_CHARACTERS else f"{words[: LABEL_CHARACTERS - 1]}…",
-    }
+    return {"type": "plain_text", "text": ellipsized(words, LABEL_CHARACTERS)}
 
 
 def _split(runs: list[Run]) -> Iterator[tuple[Run, ...]]:

@@ -11,18 +11,20 @@ is too slow with it they go on without it, and the channel's progress stays wher
 import asyncio
 import logging
 import math
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 from heedful.transports import Event, Position, Positions, Pressed, Receive
-from heedful.transports.backoff import Backoff, Sleep
+from heedful.transports.backoff import Backoff
+from heedful.transports.recent import Recent
 from heedful.transports.saving import save
 from heedful.transports.slack import history, ids, wire
 from heedful.transports.slack.api import Api, SlackError
 from heedful.transports.slack.connection import SWITCHED_OFF, Connection, socket_url
+from heedful.transports.slack.envelopes import Envelope, opened
 from heedful.transports.slack.progress import TRAIL_S, Progress, decode, encode, position_name
 from heedful.transports.slack.reading import Reader, Said
 
@@ -39,23 +41,14 @@ LIST_S = 5
 GAPS_AT_ONCE = 4
 STEADY_S = 5
 SAVED_KNOWN = 10_000
-_KINDS = ("message", "app_mention", "member_joined_channel", "reaction_added", "reaction_removed")
-
-
-class Envelope(NamedTuple):
-    id: str
-    came_at: float
-    channel: str | None = None
-    """Set for an event that must keep its place among the channel's others."""
-    content: wire.Message | Pressed | None = None
 
 
 class Listener:
-    def __init__(self, api: Api, positions: Positions, receive: Receive, sleep: Sleep) -> None:
-        self._api, self._positions, self._receive, self._sleep = api, positions, receive, sleep
+    def __init__(self, api: Api, positions: Positions, receive: Receive) -> None:
+        self._api, self._positions, self._receive = api, positions, receive
         self._reader = Reader(api)
-        # How many files each had. A mention comes twice, and Slack repeats what it thinks was not acknowledged.
-        self._saved: OrderedDict[tuple[str, str], int] = OrderedDict()
+        self._saved = Recent[tuple[str, str], int](SAVED_KNOWN)
+        """The latest messages, with how many files each had. A mention comes twice, and Slack repeats other events."""
         self._progress: dict[str, Progress] = {}
         self._stored: set[str] = set()
         self._named: set[str] = set()
@@ -69,7 +62,7 @@ class Listener:
     async def run(self, first_start: float, url: str | None, named: Iterable[str]) -> None:
         """A first start reads nothing before `first_start`. The `named` chats are read if Slack will list none."""
         self._named = {ids.place_of(chat).channel for chat in named}
-        backoff, now, is_first = Backoff("Slack", self._sleep), asyncio.get_running_loop().time, True
+        backoff, now, is_first = Backoff("Slack"), asyncio.get_running_loop().time, True
         while True:
             await self._load(first_start)
             began = now()
@@ -94,7 +87,7 @@ class Listener:
             url = None
 
     def answered(self, place: ids.Place, ts: str) -> None:
-        """The bot wrote in a thread. A reply to that may come before Slack's own word of it."""
+        """Note that the bot wrote in a thread. Someone's reply can arrive before the event for the bot's message."""
         if place.thread and (progress := self._progress.get(place.channel)):
             progress.wrote(place.thread, float(ts), by_bot=True)
 
@@ -120,7 +113,9 @@ class Listener:
             everywhere = tasks.create_task(self._fetch_gaps(gap))
             waiting: list[Envelope] = []
             while (frames := await connection.take()) is not None:
-                waiting += [self._opened(frame, now()) for frame in frames]
+                for frame in frames:
+                    waiting.append(envelope := opened(frame, now()))
+                    self._note_join(envelope)
                 overdue = {each.channel for each in waiting if each.came_at < now() - HOLD_S}
                 held = {each.channel for each in waiting if each.channel and not gap(each.channel).done()} - overdue
                 ready = [each for each in waiting if each.channel not in held]
@@ -132,20 +127,11 @@ class Listener:
             for task in everywhere, *self._gaps.values():
                 task.cancel()
 
-    def _opened(self, frame: dict[str, Any], now: float) -> Envelope:
-        match frame:
-            case {"type": "events_api", "payload": {"event": {"type": str(kind)} as raw}} if kind in _KINDS:
-                for event in wire.each([raw], wire.Message):
-                    if channel := event.channel or (event.item and event.item.channel):
-                        if history.is_join(event, self._api.me):
-                            self._of(channel).joined(float(event.event_ts or event.ts) - 1e-6)
-                        return Envelope(frame["envelope_id"], now, channel, event)
-            case {"type": "interactive", "payload": {"type": "block_actions"} as raw}:
-                for press in wire.each([raw], wire.Press):
-                    if press.actions and (data := press.actions[0].value):
-                        chat = ids.Place(press.channel.id, press.message.root if press.message else None).chat
-                        return Envelope(frame["envelope_id"], now, None, Pressed(chat, press.user.id, data))
-        return Envelope(frame["envelope_id"], now)
+    def _note_join(self, envelope: Envelope) -> None:
+        """A join counts as soon as it comes, so that the channel's gap is not read from before it."""
+        event = envelope.content
+        if envelope.channel and isinstance(event, wire.Message) and history.is_join(event, self._api.me):
+            self._of(envelope.channel).joined(float(event.event_ts or event.ts) - 1e-6)
 
     def _of(self, channel: str) -> Progress:
         if channel not in self._progress:
@@ -186,8 +172,8 @@ class Listener:
     async def _fetch_gaps(self, gap: Callable[[str], asyncio.Task[None]]) -> None:
         known = set(self._stored)
 
-        def promise(channel: str) -> tuple[bool, bool, float]:
-            """Someone began a new conversation for a reason. After those, go by which were written in last."""
+        def priority(channel: str) -> tuple[bool, bool, float]:
+            """New conversations are the likeliest to hold an ask. After those come the ones last written in."""
             return (
                 channel not in known,
                 channel not in known and ids.is_dm(channel),
@@ -202,7 +188,7 @@ class Listener:
                     await asyncio.wait([gap(channel)], timeout=HOLD_S)
 
         async def fetch_all(wanted: set[str]) -> None:
-            channels = iter(sorted(wanted, key=promise, reverse=True))
+            channels = iter(sorted(wanted, key=priority, reverse=True))
             await asyncio.gather(*(fetch_some(channels) for _ in range(GAPS_AT_ONCE)))
 
         async with asyncio.TaskGroup() as tasks:
@@ -223,7 +209,7 @@ class Listener:
             unstored = {each.id for each in listed} - self._stored
             rows = [Position(position_name(channel), fresh) for channel in unstored]
             rows.append(Position(LISTED, repr(max(self._listed, began - TRAIL_S))))
-            await save(self._receive, rows, "Slack", self._sleep)
+            await save(self._receive, rows, "Slack")
             self._stored |= unstored
         if not any(scope.endswith(":read") for scope in self._api.missing_scopes):
             self._before_socket = set(self._stored)
@@ -253,7 +239,7 @@ class Listener:
 
     async def _insist(self, fetch: Callable[[], Awaitable[T]]) -> T | None:
         """None if Slack will not give it, as when the bot has left a channel."""
-        backoff = Backoff("Slack", self._sleep)
+        backoff = Backoff("Slack")
         while True:
             try:
                 found = await fetch()
@@ -274,8 +260,6 @@ class Listener:
         events = await self._reader.finish([each for each in found if each], self._progress, patient=patient)
         events += [Position(position_name(channel), encode(self._of(channel))) for channel in channels]
         async with self._saving:
-            await save(self._receive, events, "Slack", self._sleep)
+            await save(self._receive, events, "Slack")
             self._stored |= channels
         self._saved.update(news)
-        while len(self._saved) > SAVED_KNOWN:
-            self._saved.popitem(last=False)

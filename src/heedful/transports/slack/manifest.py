@@ -1,7 +1,6 @@
 """What the Slack app must be allowed to do."""
 
 from collections.abc import Iterable
-from typing import Any
 
 KINDS = {"public_channel": "channels", "private_channel": "groups", "im": "im", "mpim": "mpim"}
 """Each kind of conversation, and the word for it in scopes and events."""
@@ -26,21 +25,20 @@ EVENTS = (
 )
 
 
-def manifest(name: str = "heedful") -> dict[str, Any]:
-    return {
-        "display_information": {"name": name},
-        "features": {
-            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
-            "bot_user": {"display_name": name, "always_online": True},
-        },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
-        "settings": {
-            "event_subscriptions": {"bot_events": list(EVENTS)},
-            "interactivity": {"is_enabled": True},
-            "socket_mode_enabled": True,
-            "token_rotation_enabled": False,
-        },
-    }
+MANIFEST = {
+    "display_information": {"name": "heedful"},
+    "features": {
+        "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+        "bot_user": {"display_name": "heedful", "always_online": True},
+    },
+    "oauth_config": {"scopes": {"bot": SCOPES}},
+    "settings": {
+        "event_subscriptions": {"bot_events": EVENTS},
+        "interactivity": {"is_enabled": True},
+        "socket_mode_enabled": True,
+        "token_rotation_enabled": False,
+    },
+}
 
 
 def lacks(scopes: Iterable[str]) -> str:

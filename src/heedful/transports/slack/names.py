@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections import OrderedDict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from heedful.transports.recent import Recent
 from heedful.transports.slack import ids, wire
 from heedful.transports.slack.api import Api, SlackError
 
@@ -24,7 +24,7 @@ class Name(NamedTuple):
 class Names:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._known: OrderedDict[str, tuple[Name, float]] = OrderedDict()
+        self._known = Recent[str, tuple[Name, float]](KEPT)
 
     def __getitem__(self, own: str) -> Name:
         return self._known.get(own, (Name(), 0))[0]
@@ -58,6 +58,3 @@ class Names:
 
     def _keep(self, own: str, name: Name, for_s: float) -> None:
         self._known[own] = name, time.monotonic() + for_s
-        self._known.move_to_end(own)
-        if len(self._known) > KEPT:
-            self._known.popitem(last=False)

@@ -1,7 +1,7 @@
 """How far one channel has been read, with its threads. No I/O.
 
 Slack's events can overtake each other, so the newest message that was saved does not vouch for those just before it.
-`through` therefore trails a little, and the messages since then are listed. A gap is what is in neither.
+`through` therefore trails a little, and `seen` lists the messages since then. Any other later message is still unread.
 """
 
 from bisect import bisect_right, insort

@@ -1,26 +1,22 @@
 """Slack's events, and the messages of its histories, as heedful's events."""
 
 import asyncio
-import logging
-from collections import OrderedDict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from heedful.chat.messages import Message, clean
 from heedful.transports import Deleted, Event, Joined, Reacted
 from heedful.transports.commands import command
-from heedful.transports.reading import QUOTE_CHARACTERS, cut, within_limits
-from heedful.transports.saving import why_unreadable
+from heedful.transports.reading import QUOTE_CHARACTERS, borrowed, cut, within_limits
+from heedful.transports.recent import Recent
 from heedful.transports.slack import emoji, files, history, ids, wire, words
 from heedful.transports.slack.api import Api, SlackError
 from heedful.transports.slack.ids import Place
 from heedful.transports.slack.names import WAIT_S, Names
 from heedful.transports.slack.progress import Progress
+from heedful.transports.wire import unless_unreadable
 
-log = logging.getLogger(__name__)
-
-COMMAND_PREFIX = "!"
 THREAD_WAIT_S = 10
 QUOTED_REPLIES = 7
 THREADS_KNOWN = 5000
@@ -40,24 +36,15 @@ class Said:
     thread: list[wire.Message] = field(default_factory=list)
 
 
-@contextmanager
-def _skipping() -> Iterator[None]:
-    """A message that cannot be read would fail again at every start, and hold up all behind it."""
-    try:
-        yield
-    except Exception as error:
-        log.warning("Skipped something from Slack that cannot be read: %s", why_unreadable(error))
-
-
 class Reader:
     def __init__(self, api: Api) -> None:
         self._api, self._me = api, api.me
         self.names = Names(api)
-        self._threads: OrderedDict[Place, None] = OrderedDict()
+        self._threads = Recent[Place, None](THREADS_KNOWN)
 
     def sort(self, channel: str, event: wire.Message, progress: Progress) -> Said | Event | None:
         """What kind of event it is. Call it in their order, since it notes who has the last word in a thread."""
-        with _skipping():
+        with unless_unreadable("a Slack event"):
             return self._sort(channel, event, progress)
         return None
 
@@ -107,13 +94,13 @@ class Reader:
     async def finish(
         self, found: Sequence[Said | Event], progress: Mapping[str, Progress], *, patient: bool
     ) -> list[Event]:
-        """`patient` is for a gap, which Slack is not waiting to have acknowledged."""
+        """Look up names, threads and files. A gap's messages need no acknowledgement, so they can be `patient`."""
         said = [each for each in found if isinstance(each, Said)]
         await asyncio.gather(self._add_threads(said, patient), self._add_files(said), self._learn_names(found))
         await self.names.learn({own for each in said for m in each.thread[:50] for own in self._named_in(m)})
         events = []
         for each in found:
-            with _skipping():
+            with unless_unreadable("a Slack event"):
                 events.append(self._event(each, progress))
         return events
 
@@ -124,8 +111,6 @@ class Reader:
             if each.place.thread and (each.addressed or each.place not in self._threads):
                 wanting.setdefault(each.place, []).append(each)
                 self._threads[each.place] = None
-        while len(self._threads) > THREADS_KNOWN:
-            self._threads.popitem(last=False)
 
         async def add(place: Place, wanted: list[Said]) -> None:
             asked = any(each.addressed for each in wanted)
@@ -176,7 +161,7 @@ class Reader:
             case Said(place, message):
                 read = self._message(found, progress[place.channel].since)
                 typed = (message.text or "").strip().removeprefix(f"<@{self._me.user_id}>").lstrip(":, \xa0")
-                return command(read, self._readable(words.with_ids(typed)), COMMAND_PREFIX)
+                return command(read, self._readable(words.with_ids(typed)))
         return found
 
     def _message(self, said: Said, since: float) -> Message:
@@ -189,8 +174,7 @@ class Reader:
                 forwarded_from, text = shared[0], self._readable(shared[1])
         attachments = [files.described(file) for file in message.files or ()]
         if said.addressed and said.thread and not any(each.note("in_thread") for each in said.thread):
-            opening = map(files.described, said.thread[0].files or ())
-            attachments += [replace(f, description=f"in the thread's first message: {f.description}") for f in opening]
+            attachments += borrowed(map(files.described, said.thread[0].files or ()), "the thread's first message")
         name, from_bot = self._author(message), bool(message.bot_id) or message.user == "USLACKBOT"
         title = ("" if from_bot else name) if is_dm else self.names[place.channel].shown
         return within_limits(

@@ -10,7 +10,7 @@ from heedful.errors import HeedfulError
 from heedful.transports.setup import Interview, SetUp
 from heedful.transports.slack import wire
 from heedful.transports.slack.api import Api, SlackError
-from heedful.transports.slack.manifest import lacks, manifest
+from heedful.transports.slack.manifest import MANIFEST, lacks
 from heedful.transports.slack.transport import check_tokens
 
 STEPS = """\
@@ -27,8 +27,8 @@ https://api.slack.com/apps?new_app=1&manifest_json={linked}
 
 
 def set_up(ask: Interview, table: Mapping[str, Any]) -> SetUp:
-    compact = json.dumps(manifest(), separators=(",", ":"))
-    ask.say(STEPS.format(linked=quote(compact, safe=""), manifest=json.dumps(manifest())))
+    compact = json.dumps(MANIFEST, separators=(",", ":"))
+    ask.say(STEPS.format(linked=quote(compact, safe=""), manifest=json.dumps(MANIFEST)))
     bot_token = ask.token("SLACK_BOT_TOKEN", "The Bot User OAuth Token (xoxb-…)")
     app_token = ask.token("SLACK_APP_TOKEN", "The app-level token (xapp-…)")
     api = Api(bot_token, app_token, table.get("api_url"))

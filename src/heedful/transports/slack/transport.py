@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from heedful.chat.messages import Reply
 from heedful.errors import HeedfulError
-from heedful.transports import ChatClosed, Receive, SendLater, SendRefused, Streaming, Transport
-from heedful.transports.backoff import Backoff, Sleep
+from heedful.transports import ChatClosed, Receive, SendLater, SendRefused, Streaming, Transport, commands
+from heedful.transports.backoff import Backoff
 from heedful.transports.pacing import Pacer
 from heedful.transports.slack import files, ids, progress
 from heedful.transports.slack.api import BAD_TOKEN, Api, SlackError
 from heedful.transports.slack.connection import socket_url
 from heedful.transports.slack.formatting import MOST, parts_of
 from heedful.transports.slack.listening import Listener
-from heedful.transports.slack.reading import COMMAND_PREFIX
 from heedful.transports.slack.status import Status
 from heedful.transports.slack.writing import Writer
 
@@ -38,13 +37,13 @@ class Slack(Transport):
 
     title = "Slack"
     can = frozenset({"edit", "files", "buttons"})
-    command_prefix = COMMAND_PREFIX
+    command_prefix = commands.PREFIX
     _api: Api
     _status: Status
     _opened_at: float
 
-    def __init__(self, bot_token: str, app_token: str, api_url: str | None = None, *, sleep: Sleep = asyncio.sleep):
-        self._given, self._sleep = (bot_token, app_token, api_url), sleep
+    def __init__(self, bot_token: str, app_token: str, api_url: str | None) -> None:
+        self._given = bot_token, app_token, api_url
         self._pacer = Pacer(None, lambda chat: (ids.place_of(chat).channel, [CHANNEL]))
         self._url: tuple[str, float] | None = None
         self._listener: Listener | None = None
@@ -52,16 +51,15 @@ class Slack(Transport):
 
     async def open(self) -> None:
         """Waits for as long as Slack cannot be reached."""
-        self._api, backoff = Api(*self._given), Backoff(self.title, self._sleep)
+        self._api = Api(*self._given)
         self._status, self._writing = Status(self._api), None
         began = asyncio.get_running_loop().time()
         try:
-            while True:
-                try:
-                    url = await check_tokens(self._api)
-                    break
-                except SlackError as error:
-                    await backoff.failed(f"Cannot reach Slack: {error}", error.after_s)
+            url = await Backoff(self.title).insist(
+                lambda: check_tokens(self._api),
+                SlackError,
+                lambda error: (f"Cannot reach Slack: {error}", error.after_s),
+            )
         except BaseException:
             await self.close()
             raise
@@ -78,7 +76,7 @@ class Slack(Transport):
     async def listen(self, receive: Receive) -> None:
         # Slack gives out about one address a minute, so the one that proved the token is used if it is fresh.
         url = self._url[0] if self._url and self._api.now() < self._url[1] + URL_FRESH_S else None
-        self._url, self._listener = None, Listener(self._api, self.positions, receive, self._sleep)
+        self._url, self._listener = None, Listener(self._api, self.positions, receive)
         await self._writer.tidy()
         await self._listener.run(self._opened_at, url, self.listed)
 

@@ -1,12 +1,11 @@
 """The parts of Slack's JSON that heedful reads. Slack leaves out or nulls almost any field."""
 
-import logging
 from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-log = logging.getLogger(__name__)
+from heedful.transports.wire import each_readable
 
 T = TypeVar("T")
 Ts = Annotated[str, msgspec.Meta(pattern=r"^[0-9]{1,12}(\.[0-9]{1,9})?$")]
@@ -120,11 +119,4 @@ class Press(msgspec.Struct):
 
 
 def each(items: Iterable[Any] | None, kind: type[T]) -> list[T]:
-    """Those that can be read. One that cannot would fail again every time, and must not hold up the rest."""
-    found = []
-    for item in items or ():
-        try:
-            found.append(msgspec.convert(item, kind, strict=False))
-        except msgspec.ValidationError as error:
-            log.warning("Skipped something from Slack that cannot be read: %s", error)
-    return found
+    return each_readable(items or (), kind, "something from Slack")

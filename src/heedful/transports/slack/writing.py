@@ -23,7 +23,7 @@ T = TypeVar("T")
 PREFIX = "slack/sent/"
 KEPT_S = 30 * 86_400
 RECORDED_S = 120
-"""By then the outbox has recorded a reply that was sent, and its attempt can go."""
+"""A sent reply's attempt is deleted after this long, by when the outbox has recorded the reply."""
 _NO_THREAD = ("cannot_reply_to_message", "restricted_action_non_threadable_channel", "thread_not_found")
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 _NOT_EDITED = ("message_not_found", "cant_update_message", "edit_window_closed", "unknown_method")
@@ -175,7 +175,7 @@ class Writer:
             answer = await self._put("chat.postMessage", reply, index, part, thread_ts=attempt.thread, **fields)
         except SlackError as error:
             if error.code == "unknown_method":
-                # Every server can post, so this is a proxy that has lost its way for now.
+                # Every server can post, so this comes from a proxy that cannot reach Slack for now.
                 raise SlackError(str(error)) from None
             if error.code not in _NO_THREAD or not attempt.thread:
                 raise
@@ -189,7 +189,7 @@ class Writer:
         return str(answer.get("ts", ""))
 
     async def _sent_since(self, attempt: Attempt, channel: str) -> list[wire.Message]:
-        """Where Slack will not say, a repeat is better than silence."""
+        """The bot's messages since the attempt. It is empty if Slack refuses, since a repeat is better than silence."""
         try:
             since = attempt.at - 5
             found = await history.own_since(self._api, Place(channel, attempt.thread), since)
@@ -211,7 +211,7 @@ class Writer:
         return await self._api.call(method, blocks=[] if "ts" in fields else None, **fields | {"text": part.text})
 
     async def _upload(self, reply: Reply, index: int, file: File, channel: str, attempt: Attempt) -> str | None:
-        """Slack does not say which message a file becomes."""
+        """An upload gives no id, since Slack does not say which message a file becomes."""
         try:
             if (
                 reply.key

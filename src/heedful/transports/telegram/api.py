@@ -15,7 +15,7 @@ import textwrap
 import warnings
 from datetime import timedelta
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import httpx
 import msgspec
@@ -26,10 +26,11 @@ from telegram.warnings import PTBUserWarning
 
 from heedful.errors import HeedfulError
 from heedful.proxies import is_loopback, proxy_for
+from heedful.transports.pasted import bare_token, base_url
 
 API_URL = "https://api.telegram.org"
 NOT_JSON = ". Parsing the server response"
-"""How the library goes on in an error whose body is not JSON."""
+"""The library adds these words to an error whose body is not JSON."""
 _STAND_IN = "TOKEN"
 _TOKEN_IN_URL = re.compile(r"/bot\d+(?::|%3A)[\w-]+")
 
@@ -44,18 +45,18 @@ def explain(error: TelegramError) -> str:
     return textwrap.shorten(error.message.partition(NOT_JSON)[0], 200, placeholder="…")
 
 
-def retry_after_s(error: RetryAfter) -> float:
-    wait = error.retry_after
+def after_s(error: Exception) -> float:
+    """How long Telegram asked the bot to wait, if it did."""
+    wait = error.retry_after if isinstance(error, RetryAfter) else 0
     return wait.total_seconds() if isinstance(wait, timedelta) else wait
 
 
 class Api:
     def __init__(self, token: str, api_url: str | None) -> None:
-        token = token.strip("\ufeff \t\r\n\"'")
+        token = bare_token(token)
         if not re.fullmatch(r"\d+:[\w-]+", token, re.ASCII):
             raise HeedfulError("TELEGRAM_BOT_TOKEN is not a bot token: @BotFather gives one that reads 123456:ABC-DEF…")
-        url = (api_url or API_URL).strip().rstrip("/").removesuffix("/bot")
-        _check(url)
+        url = base_url(api_url or API_URL, "telegram.api_url", "http://127.0.0.1:8081").removesuffix("/bot")
         self.is_local = is_loopback(url)
         self._request = _Request(token, proxy_for(url))
         self.blanked, self.unblanked = self._request.blanked, self._request.unblanked
@@ -101,7 +102,7 @@ class _Request(HTTPXRequest):
         raise NetworkError(reason)
 
     def blanked(self, data: bytes) -> bytes:
-        """The same length, so that entity offsets still hold."""
+        """Hide the token behind as many stars, so that the offsets of entities still hold."""
         return data.replace(self._secret, b"*" * len(self._secret))
 
     def unblanked(self, path: str) -> str:
@@ -119,16 +120,6 @@ class _Request(HTTPXRequest):
         except ValueError:
             raise TelegramError("the answer is not JSON") from None
         return json.loads(whole_characters(mended))
-
-
-def _check(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return
-    except ValueError:
-        pass
-    raise HeedfulError("telegram.api_url is not a web address: write it like http://127.0.0.1:8081")
 
 
 def _keep_logs_clean() -> None:

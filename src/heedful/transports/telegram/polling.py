@@ -12,19 +12,20 @@ import contextlib
 import time
 from typing import Any
 
-from telegram.error import Conflict, InvalidToken, NetworkError, RetryAfter, TelegramError
+from telegram.error import Conflict, InvalidToken, NetworkError, TelegramError
 
 from heedful.transports import Receive
 from heedful.transports.backoff import FIRST_RETRY_S, Backoff, Sleep
 from heedful.transports.saving import why_unsaved
-from heedful.transports.telegram.api import Api, explain, retry_after_s
+from heedful.transports.telegram.api import Api, after_s, explain
 from heedful.transports.telegram.updates import KINDS, Reader
+from heedful.transports.wire import dig
 
 PAGE = 100
 WAIT_S = 30
 MIN_POLL_S = 0.2
 GIVE_WAY_S = 0.005
-"""With no backlog to fetch, the turn that an update starts goes before its confirmation."""
+"""The poll that confirms a lone update waits this long, so that the update's turn starts first."""
 ALBUM_SIZE, ALBUM_GAP_S, ALBUM_WAITS = 10, 0.5, 6
 
 
@@ -42,7 +43,7 @@ class Poller:
                 offset, wait_s = await self._step(receive, offset, wait_s), WAIT_S
             except Exception as error:
                 offset, wait_s = None, 1  # A short poll soon shows that it works again.
-                await backoff.failed(_reason(error), asked_wait_s(error))
+                await backoff.failed(_reason(error), after_s(error))
             else:
                 backoff.worked()
 
@@ -60,9 +61,9 @@ class Poller:
             await receive(events)
         if len(updates) == 1:
             await asyncio.sleep(GIVE_WAY_S)
-        if queries := [query for update in updates if (query := _field(update, "callback_query", "id"))]:
+        if queries := [query for update in updates if (query := dig(update, "callback_query", "id"))]:
             await asyncio.gather(*map(self._stop_spinner, queries))
-        ids = [id for update in updates if isinstance(id := _field(update, "update_id"), int)]
+        ids = [id for update in updates if isinstance(id := dig(update, "update_id"), int)]
         if not ids or max(ids) + 1 == offset:
             await self._sleep(FIRST_RETRY_S)  # The server cannot or will not forget these, and will answer at once.
         return max(ids) + 1 if ids else None
@@ -97,18 +98,8 @@ class Poller:
             await self._api.call("answerCallbackQuery", 3, callback_query_id=query)
 
 
-def asked_wait_s(error: Exception) -> float:
-    return retry_after_s(error) if isinstance(error, RetryAfter) else 0
-
-
-def _field(value: Any, *path: str) -> Any:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
 def _albums(updates: list[Any]) -> list[Any]:
-    return [_field(update, "message", "media_group_id") for update in updates]
+    return [dig(update, "message", "media_group_id") for update in updates]
 
 
 def _reason(error: Exception) -> str:

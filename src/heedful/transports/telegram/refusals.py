@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from telegram.error import BadRequest, ChatMigrated, Forbidden, InvalidToken, RetryAfter, TelegramError
 
 from heedful.transports import ChatClosed, ChatMoved, Moved, SendLater, SendRefused
-from heedful.transports.telegram.api import NOT_JSON, explain, retry_after_s
+from heedful.transports.telegram.api import NOT_JSON, after_s, explain
 from heedful.transports.telegram.ids import group_of
 
 # These come as a 400, but are about the chat. Each has a space or comes first, since an error can quote a reply's URL.
@@ -45,7 +45,7 @@ def as_send_errors(chat: str) -> Iterator[None]:
     except ChatMigrated as error:
         raise ChatMoved(Moved(group_of(chat), str(error.new_chat_id))) from None
     except RetryAfter as error:
-        raise SendLater("Telegram asks the bot to slow down", retry_after_s(error)) from None
+        raise SendLater("Telegram asks the bot to slow down", after_s(error)) from None
     except InvalidToken:
         raise SendLater("Telegram no longer accepts the token") from None
     except TelegramError as error:

@@ -5,7 +5,7 @@ import re
 from heedful.chat.messages import ChatKind
 from heedful.transports import Transport
 from heedful.transports.settings import PlatformSettings
-from heedful.transports.telegram.ids import is_group
+from heedful.transports.telegram.ids import PLACEHOLDERS, is_group
 
 
 class TelegramSettings(PlatformSettings):
@@ -27,7 +27,7 @@ class TelegramSettings(PlatformSettings):
     def person_id(own: str) -> str:
         if not (user := TelegramSettings.chat_id(own)).isdigit():
             raise ValueError(f"{user} is a group's id; an owner is a person, whose id is positive")
-        if user in ("777000", "1087968824", "136817688"):
+        if int(user) in PLACEHOLDERS:
             raise ValueError(f"{user} is a placeholder that Telegram puts on other people's messages")
         return user
 

@@ -11,11 +11,11 @@ from heedful.errors import HeedfulError
 from heedful.transports import Receive, SendRefused, Streaming, Transport
 from heedful.transports.backoff import Backoff, Sleep
 from heedful.transports.telegram import wire
-from heedful.transports.telegram.api import Api, explain, whole_characters
+from heedful.transports.telegram.api import Api, after_s, explain, whole_characters
 from heedful.transports.telegram.downloads import download
 from heedful.transports.telegram.ids import group_of, is_group
 from heedful.transports.telegram.pacing import GROUP, new_pacer
-from heedful.transports.telegram.polling import Poller, asked_wait_s
+from heedful.transports.telegram.polling import Poller
 from heedful.transports.telegram.refusals import as_send_errors
 from heedful.transports.telegram.updates import Reader
 from heedful.transports.telegram.writing import Writer, address, parts_of
@@ -43,7 +43,11 @@ class Telegram(Transport):
         """Waits for as long as Telegram cannot be reached."""
         self._api = self._connect()
         try:
-            me = await self._who_am_i()
+            me = await Backoff(self.title, self._sleep).insist(
+                self._who_am_i,
+                TelegramError,
+                lambda error: (f"Cannot reach Telegram: {explain(error)}", after_s(error)),
+            )
         except BaseException:
             await self.close()
             raise
@@ -52,19 +56,15 @@ class Telegram(Transport):
         self.hears_chatter = me.can_read_all_group_messages is not False
 
     async def _who_am_i(self) -> wire.User:
-        backoff = Backoff(self.title, self._sleep)
-        while True:
-            try:
-                return msgspec.convert(await self._api.call("getMe", 10), wire.User, strict=False)
-            except InvalidToken:
-                raise HeedfulError(
-                    "Telegram refused the token in TELEGRAM_BOT_TOKEN: copy it again from @BotFather "
-                    "(and check telegram.api_url, if it is set)"
-                ) from None
-            except msgspec.ValidationError:
-                raise HeedfulError("the server at telegram.api_url does not answer as the Bot API does") from None
-            except TelegramError as error:
-                await backoff.failed(f"Cannot reach Telegram: {explain(error)}", asked_wait_s(error))
+        try:
+            return msgspec.convert(await self._api.call("getMe", 10), wire.User, strict=False)
+        except InvalidToken:
+            raise HeedfulError(
+                "Telegram refused the token in TELEGRAM_BOT_TOKEN: copy it again from @BotFather "
+                "(and check telegram.api_url, if it is set)"
+            ) from None
+        except msgspec.ValidationError:
+            raise HeedfulError("the server at telegram.api_url does not answer as the Bot API does") from None
 
     async def hears_all_in(self, chat: str) -> bool:
         """Ask Telegram, since privacy mode spares admins and may have been turned off.

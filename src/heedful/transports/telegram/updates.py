@@ -1,6 +1,5 @@
 """Telegram's updates as heedful's events."""
 
-import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,17 +9,14 @@ import msgspec
 
 from heedful.chat.messages import Attachment, Message
 from heedful.transports import Command, Event, Joined, Moved, Pressed, Reacted
-from heedful.transports.reading import within_limits
-from heedful.transports.saving import why_unreadable
+from heedful.transports.reading import borrowed, within_limits
 from heedful.transports.telegram import media, wire
+from heedful.transports.telegram.ids import PLACEHOLDERS
 from heedful.transports.telegram.rich import Rich
-
-log = logging.getLogger(__name__)
+from heedful.transports.wire import unless_unreadable
 
 KINDS = wire.Update.__struct_fields__
 
-# Stand in for an anonymous admin, a linked channel, and someone writing as a channel.
-_PLACEHOLDERS = (1087968824, 777000, 136817688)
 _COMMAND = re.compile(r"/([A-Za-z0-9_]+)(?:@(\w+))?(?:\s+(.*))?", re.DOTALL)
 # The fields of service messages, which nobody wrote and nobody expects an answer to.
 _SERVICE = re.compile(
@@ -39,17 +35,12 @@ class Reader:
     def read(self, updates: Sequence[Any]) -> list[Event]:
         events: list[Event] = []
         for raw in updates:
-            try:
+            with unless_unreadable("a Telegram update"):
                 update = msgspec.convert(raw, wire.Update, strict=False)
-                event = self._event(update, raw)
-            except Exception as error:
-                # It would fail again at every poll.
-                log.warning("Skipped a Telegram update that cannot be read: %s", why_unreadable(error))
-                continue
-            if event:
-                events.append(event)
-            elif update.message_reaction:
-                events += _reactions(update.message_reaction)
+                if event := self._event(update, raw):
+                    events.append(event)
+                elif update.message_reaction:
+                    events += _reactions(update.message_reaction)
         return _tidied(events)
 
     def _event(self, update: wire.Update, raw: Any) -> Event | None:
@@ -96,7 +87,7 @@ class Reader:
         quote = quote or _description(raw_replied)
 
         user = message.user
-        if message.sender_chat or not user or user.id in _PLACEHOLDERS:
+        if message.sender_chat or not user or user.id in PLACEHOLDERS:
             author = message.sender_chat or message.chat
             sender, name, from_bot = f"chat/{author.id}", author.name, False
         else:
@@ -107,10 +98,7 @@ class Reader:
         entities = message.entities or message.caption_entities or ()
         addressed = is_dm or answers_me or (self._is_in(rich) if rich.text else self._mentions_me(text, entities))
         if addressed:
-            attachments += [
-                replace(file, description=f"in the replied-to message: {file.description}")
-                for file in _attachments(replied or wire.Reply(), raw_replied)
-            ]
+            attachments += borrowed(_attachments(replied or wire.Reply(), raw_replied))
         said = Message(
             chat=_chat_id(message),
             id=str(message.message_id),

@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections import OrderedDict
 from dataclasses import replace
 
 from telegram import InputFile
@@ -10,6 +9,7 @@ from telegram.error import InvalidToken, TelegramError
 
 from heedful.chat.messages import File, Reply
 from heedful.transports import SendRefused
+from heedful.transports.recent import Recent
 from heedful.transports.telegram import markdown
 from heedful.transports.telegram.api import Api, explain, whole_characters
 from heedful.transports.telegram.ids import group_of
@@ -24,7 +24,7 @@ class Writer:
         self._api = api
         # The ids of a split reply's messages, for an edit to replace them all. They are listed under the reply while
         # it is being sent, and then under its chat and first id.
-        self._messages: OrderedDict[Reply | tuple[str, str], list[str]] = OrderedDict()
+        self._messages = Recent[Reply | tuple[str, str], list[str]](SPLIT_REPLIES)
 
     async def write(self, reply: Reply, index: int) -> str | None:
         parts = parts_of(reply.text, reply.form)
@@ -41,13 +41,8 @@ class Writer:
         sent = await self._post(reply, parts[index], index == 0, last)
         ids = self._messages.pop(reply, [])[:index]
         if sent and len(parts) > 1 and len(ids) == index:
-            self._remember((reply.chat, ids[0]) if last else reply, [*ids, sent])
+            self._messages[(reply.chat, ids[0]) if last else reply] = [*ids, sent]
         return sent
-
-    def _remember(self, key: Reply | tuple[str, str], ids: list[str]) -> None:
-        self._messages[key] = ids
-        if len(self._messages) > SPLIT_REPLIES:
-            self._messages.popitem(last=False)
 
     async def _rewrite(self, reply: Reply, first_id: str, part: Part, index: int, last: bool) -> str | None:
         """Each part takes the place of the old text's. Any step can be repeated, as it is when a later one fails."""
@@ -58,9 +53,8 @@ class Writer:
         sent = await self._post(placed, part, not index or not old, last, old)
         if sent and index <= len(ids):
             ids[index : index + 1] = [sent]
-            self._remember((reply.chat, first_id), ids)
-            self._remember((reply.chat, ids[0]), ids)
-        # Once a part has gone anew, the old messages above it can hold no later part.
+            self._messages[reply.chat, first_id] = self._messages[reply.chat, ids[0]] = ids
+        # Once a part is sent as a new message, later parts must follow it, so the old messages above it are removed.
         while (last or sent != old) and len(ids) > index + 1:
             await self.remove(reply.chat, ids[-1])
             ids.pop()
