@@ -12,10 +12,15 @@ _OTHERS = "heedful_transports"
 _STORED = ("discord", "matrix", "slack")
 
 
+def others_folders() -> list[Path]:
+    """Each `heedful_transports` folder that Python can import from."""
+    spec = find_spec(_OTHERS)
+    return [Path(each) for each in (spec and spec.submodule_search_locations) or ()]
+
+
 def _packages() -> dict[str, str]:
-    others = (spec := find_spec(_OTHERS)) and spec.submodule_search_locations
     places = [
-        *((_OTHERS, Path(each)) for each in others or ()),
+        *((_OTHERS, folder) for folder in others_folders()),
         ("heedful.transports", Path(__file__).with_name("transports")),
     ]
     found = {file.parent.name: package for package, place in places for file in place.glob("*/settings.py")}

@@ -14,8 +14,8 @@ from nio.crypto import InboundGroupSession, OutboundGroupSession
 from heedful.chat.messages import File, Reply
 from heedful.errors import HeedfulError
 from heedful.focus.intake import replaces
-from heedful.testing import TransportContract
 from heedful.testing.connection import Connection, Stored
+from heedful.testing.contract.running import KILLS
 from heedful.testing.harness import wait
 from heedful.testing.kills import run_with_kills
 from heedful.testing.process import BotProcess, answers, told
@@ -320,7 +320,7 @@ def test_kills_lose_no_encrypted_message(tmp_path):
         bot.start()
         wait(harness.has_keys, "the bot's keys")
         bot.kill()
-        harm = run_with_kills(bot, harness, TransportContract.kills, seed=3)
+        harm = run_with_kills(bot, harness, KILLS, seed=3)
     assert harm.asks and (harm.lost, harm.unanswered, harm.told, harm.repeated) == (0, 0, 0, 0)
 
 

@@ -2,12 +2,15 @@
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from heedful.bot.app import open_bot
 from heedful.bot.settings import Settings
 from heedful.platforms import PACKAGES
+from heedful.testing.harness import wait
+from heedful.testing.process import BotProcess
 from tests.support.running import OWNER, Rig
 
 PIGEON = """
@@ -95,6 +98,15 @@ def test_a_mistake_is_one_line(rig, tables, complaint):
     rig.configure(tables=tables)
     done = rig.command("run", "--config", rig.config, PIGEON_TOKEN="seed")
     assert done.returncode and complaint in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_the_contracts_bot_finds_a_platform_that_is_not_installed(rig, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    harness = SimpleNamespace(platform="pigeon", settings={"chats": ["roof"]}, environ={"PIGEON_TOKEN": "seed"})
+    (folder := tmp_path / "contract").mkdir()
+    with BotProcess(folder, harness) as bot:
+        bot.start()
+        wait(lambda: any("coo?" in prompt for prompt in bot.model.prompts), "the ask")
 
 
 def test_a_platform_that_is_not_configured_is_never_imported():

@@ -14,6 +14,6 @@ import pytest
 pytest.register_assert_rewrite(f"{__name__}.contract")
 
 from heedful.testing.contract import TransportContract  # noqa: E402
-from heedful.testing.harness import Harness, Shown  # noqa: E402
+from heedful.testing.harness import Ability, Harness, Shown  # noqa: E402
 
-__all__ = ["Harness", "Shown", "TransportContract"]
+__all__ = ["Ability", "Harness", "Shown", "TransportContract"]

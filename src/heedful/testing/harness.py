@@ -4,15 +4,24 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from heedful.chat.messages import File
 
 T = TypeVar("T")
 
-Ability = Literal["deletions", "files", "history", "reactions", "send_once", "streaming", "threads", "typing", "voice"]
-"""With `history` a bot can read what was said before it first started. With `send_once` it can repeat a send safely.
-With `streaming` a reply in a group grows by edits."""
+Ability = Literal[
+    "deletions",
+    "files",
+    "history",  # A bot can read what was said before it first started.
+    "reactions",
+    "send_once",  # A send can be repeated safely.
+    "splitting",  # A long reply takes several messages.
+    "streaming",  # A reply in a group grows by edits.
+    "threads",
+    "typing",
+    "voice",
+]
 Failure = Literal["error", "rate_limit", "lost_answer"]
 
 PATIENCE_S = 90
@@ -51,6 +60,12 @@ class Harness(ABC):
     """The environment variables that hold the platform's tokens."""
     pings: Sequence[str] = ()
     """Texts that would notify everyone, a role or the room, beyond the usual ones."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:  # noqa: B027
+        """Stop the server."""
 
     @abstractmethod
     def person(self, name: str) -> str:

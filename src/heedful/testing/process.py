@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import tomlkit
 
+from heedful.platforms import others_folders
 from heedful.testing.harness import Harness, Shown, wait
 from heedful.testing.model import Model
 
@@ -32,6 +33,9 @@ class BotProcess:
         """Written afresh at each start."""
         self.tokens = {name: token for harness in harnesses for name, token in harness.environ.items()}
         kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "SYSTEMROOT") if name in os.environ}
+        # A platform that is still being written may not be installed, and so be only on pytest's own path.
+        if roots := [str(each.parent.resolve()) for each in others_folders()]:
+            kept["PYTHONPATH"] = os.pathsep.join(filter(None, [kept.get("PYTHONPATH"), *roots]))
         self.environ = kept | {"HOME": str(folder), "HEEDFUL_HOME": str(folder / "home")} | self.tokens
         self.processes: list[subprocess.Popen[bytes]] = []
 
