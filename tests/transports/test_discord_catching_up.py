@@ -107,6 +107,18 @@ async def test_history_that_cannot_be_had_holds_up_nothing_and_comes_later(disco
         await bot.heard("missed")
 
 
+async def test_a_command_in_a_history_that_came_late_does_not_undo_a_newer_one(discord, dead, ana, general):
+    discord.say(general, ana, "!pause")
+    discord.fail("list_messages", *[502] * 10_000)
+    async with dead.running() as bot:
+        await asyncio.sleep(0.002)
+        discord.say(general, ana, "!resume")
+        await bot.got(1)
+        discord.faults.clear()
+        await bot.got(2)
+    assert ([event.name for event in bot.events if isinstance(event, Command)], bot.texts) == (["resume"], ["!pause"])
+
+
 async def test_a_proxy_that_has_lost_its_way_to_discord_costs_no_gap(discord, dead, ana, general):
     discord.say(general, ana, "missed")
     discord.fail("get_my_user", None, 404)

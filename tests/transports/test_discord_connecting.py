@@ -67,6 +67,7 @@ async def test_a_broken_connection_is_resumed_quietly(discord, hedy, ana, genera
     discord.gateway.tell(how)
     discord.say(general, ana, "meanwhile")
     await hedy.heard("meanwhile")
+    await until(lambda: discord.gateway.resumes)  # The message can arrive before the bot has reconnected.
     assert (discord.gateway.resumes, len(discord.gateway.identifies), caplog.messages) == (1, 1, [])
 
 

@@ -1,14 +1,16 @@
 """Invites, DMs, upgrades and downtime, against a real Synapse."""
 
+from contextlib import closing
 from urllib.parse import quote
 
 import pytest
 
 from heedful.chat.messages import Reply
+from heedful.testing.connection import Connection
 from heedful.testing.harness import wait
 from heedful.testing.process import BotProcess, answers, told
-from heedful.transports import ChatClosed, Joined, Moved, SendLater
-from heedful.transports.matrix import invites, syncing
+from heedful.transports import ChatClosed, Command, Joined, Moved, SendLater
+from heedful.transports.matrix import history, invites, syncing
 from heedful.transports.matrix.invites import Invite, next_room
 from tests.support.matrix_harness import MatrixHarness, room_of
 from tests.support.matrix_scene import Scene
@@ -23,7 +25,8 @@ def m():
 @pytest.fixture
 def small_pages(monkeypatch):
     """So that a few messages make a gap of several pages."""
-    monkeypatch.setattr(syncing, "PAGE", 4)
+    monkeypatch.setattr(history, "PAGE", 4)
+    monkeypatch.setattr(syncing, "GAP_WAIT_S", 0.2)
     monkeypatch.setattr(syncing, "_FILTER", syncing._FILTER.replace(f'"limit": {syncing.TIMELINE}', '"limit": 3'))
 
 
@@ -258,6 +261,68 @@ def test_a_gap_is_read_in_order_and_a_failure_midway_loses_nothing(small_pages, 
     assert failed and list(dict.fromkeys(m.texts())) == lines
     assert m.stored.heard("line 0").name == "Ben"
     assert max(map(len, committed)) <= 5
+
+
+def break_in(m, chat, call="messages"):
+    m.relay.absent[f"{quote(room_of(chat), safe='')}/{call}"] = 500, "M_UNKNOWN"
+
+
+@pytest.mark.parametrize("room", ["known", "new", "there at the first start"])
+def test_a_history_that_keeps_failing_holds_up_no_room_and_comes_even_after_a_restart(small_pages, room):
+    with Scene(listening=room != "there at the first start") as m:
+        other, broken = m.group(m.ana), m.room(m.ana, name="Broken")
+        m.say(broken, m.ana, "before its time")
+        if room == "new":
+            m.wire.close()
+        m.invite(broken, m.ana, m.bot), m.join(broken, m.bot)
+        if room == "known":
+            m.caught_up(broken)
+            m.wire.close()
+        elif room != "new":
+            with closing(Connection(m, m.stored)) as first:
+                first.open()
+        for line in (lines := [f"line {number}" for number in range(14)]):
+            m.say(broken, m.ana, line)
+        break_in(m, broken)
+        m.start()
+        m.caught_up(other), m.caught_up(broken)
+        assert "line 0" not in m.texts()
+
+        m.wire.close()
+        m.start()
+        m.caught_up(other)
+        m.relay.absent.clear()
+        wait(lambda: not m.positions("gaps/"), "the gap")
+        assert set(m.texts()) >= set(lines) and m.stored.heard("line 0").name == "Ana"
+        # A first start tells old from new by age, which a slow answer blurs.
+        assert "before its time" not in m.texts() or "first start" in room
+
+
+def test_a_late_gap_ends_a_dm_but_winds_back_no_name_and_no_command(small_pages, m):
+    m.caught_up(dm := m.dm(m.ana))
+    m.wire.close()
+    m.say(dm, m.ana, "!pause")
+    m.set_state(dm, m.ana, "m.room.name", {"name": "Old"})
+    for visibility in "world_readable", "shared":
+        m.set_state(dm, m.ana, READABLE["type"], {"history_visibility": visibility})
+    m.set_state(dm, m.ana, "m.room.name", {"name": "New"})
+    for words in "one", "two", "!resume":
+        m.say(dm, m.ana, words)
+    break_in(m, dm)
+    m.start()
+    m.stored.heard("!resume")
+    m.relay.absent.clear()
+    m.stored.heard("!pause")
+    wait(lambda: not m.positions("gaps/"), "the gap")
+    assert [each.name for each in m.stored.of(Command)] == ["resume"]
+    assert ((got := m.caught_up(dm)).kind, got.title) == ("group", "New")
+
+
+def test_a_new_room_whose_state_keeps_failing_holds_up_no_room(m):
+    m.wire.close()
+    break_in(m, broken := m.dm(m.ana), "state")
+    m.start()
+    m.caught_up(m.group(m.ana)), m.caught_up(broken)
 
 
 def test_what_was_said_before_the_bot_was_removed_still_arrives(m):

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 from heedful import Message
 from heedful.chat.messages import MESSAGE_CHARACTERS
+from heedful.testing.connection import Stored
 from heedful.transports import Command
+from heedful.transports.command_order import with_commands_in_order
 from heedful.transports.commands import command
 from heedful.transports.markdown import events, split_markdown
 from heedful.transports.reading import within_limits
@@ -66,6 +68,18 @@ def test_what_only_looks_like_markdown_stays_text():
 def test_a_command_is_one_that_its_sender_typed_just_now(text, changes, expected):
     found = command(Message("a", "1", "me", text, **changes), prefix="!")
     assert ((found.name, found.argument) if isinstance(found, Command) else None) == expected
+
+
+@pytest.mark.parametrize(
+    ("sender", "at", "obeyed"), [("me", 5, True), ("me", 20, False), ("another", 20, True), ("me", 10**9, True)]
+)
+async def test_a_command_is_overtaken_only_by_its_senders_later_one_with_a_true_time(sender, at, obeyed):
+    stored = Stored()
+    receive = with_commands_in_order(stored.receive, stored, "pigeon", lambda: 30)
+    late = command(Message("a", "2", "me", "!pause", at=10))
+    await receive([command(Message("a", "1", sender, "!resume", at=at))])
+    await receive([late, late])
+    assert (late in stored.events, stored.messages.count(late.message)) == (obeyed, 1)
 
 
 def test_a_huge_message_is_cut_to_what_the_inbox_takes_and_says_so():

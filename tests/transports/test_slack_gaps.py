@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heedful.testing.harness import wait
-from heedful.transports import Joined
+from heedful.transports import Command, Joined
 from heedful.transports.slack import history, listening
 from heedful.transports.slack.progress import TRAIL_MESSAGES, Progress, decode, encode
 from tests.support.slack_api import BOT
@@ -197,6 +197,47 @@ def test_an_event_that_was_overtaken_and_then_lost_is_fetched(scene):
     scene.settle()
     scene.stop()
     scene.start().heard("slow")
+
+
+def retry(scene, chat, ts):
+    scene.server.announce(scene.slack.channel(chat).messages[ts] | {"channel": chat[6:]}, retry=1)
+
+
+def commands(scene):
+    return [each.name for each in scene.stored.of(Command)]
+
+
+@pytest.mark.parametrize("where", ["dm", "group"])
+def test_a_command_that_is_retried_after_a_newer_one_is_only_a_message(scene, where):
+    sockets, scene.server.sockets = scene.server.sockets, []
+    lost = scene.say("!pause", scene.dm)
+    scene.server.sockets = sockets
+    scene.say("!resume", getattr(scene, where))
+    scene.heard("!resume")
+    retry(scene, scene.dm, lost)
+    scene.heard("!pause")
+    assert commands(scene) == ["resume"]
+
+
+def test_a_command_that_is_retried_after_a_restart_is_not_passed_on_again(scene):
+    first = scene.say("!pause", scene.dm)
+    for words in "!resume", *["chatter"] * TRAIL_MESSAGES:
+        scene.say(words, scene.dm)
+    scene.settle(scene.dm)
+    scene.stop()
+    scene.start()
+    retry(scene, scene.dm, first)
+    scene.settle(scene.dm)
+    assert (commands(scene), scene.texts.count("!pause")) == (["pause", "resume"], 1)
+
+
+def test_commands_that_were_missed_in_several_chats_are_all_obeyed(scene):
+    scene.stop()
+    for chat in scene.group, scene.dm, scene.group:
+        scene.say("!status", chat)
+    scene.start()
+    wait(lambda: len(scene.texts) == 3, "both gaps")
+    assert commands(scene) == ["status"] * 3
 
 
 @pytest.mark.parametrize("fault", [429, 503, "internal_error"])

@@ -8,6 +8,7 @@ from heedful.chat.messages import Reply
 from heedful.errors import HeedfulError, Unavailable
 from heedful.transports import Receive, SendRefused, Streaming, Transport, commands
 from heedful.transports.backoff import Backoff, Sleep
+from heedful.transports.command_order import with_commands_in_order
 from heedful.transports.discord import ids, progress
 from heedful.transports.discord.api import BAD_TOKEN, FAILURES, Api, after_s, explain
 from heedful.transports.discord.directory import Directory
@@ -67,6 +68,7 @@ class Discord(Transport):
         reached = await self._progress()
         reader = Reader(self.name, self._directory, self._files, self._api.token)
         events = Events(self._api, self._directory, reader, reached.since)
+        receive = with_commands_in_order(receive, self.positions, "discord", lambda: time.time() + self._api.ahead_s)
         listener = Listener(self._api, self._directory, events, reached, receive, self._sleep)
         await listener.run(self.positions, list(filter(None, map(ids.own, self.listed))))
 

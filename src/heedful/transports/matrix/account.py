@@ -2,16 +2,15 @@
 
 import asyncio
 from collections.abc import Callable, Collection
-from typing import Any
 
 from heedful.transports import Positions
-from heedful.transports.matrix.api import Api, MatrixError, path
+from heedful.transports.matrix.api import Api
 from heedful.transports.matrix.encryption import Encryption
 from heedful.transports.matrix.invites import Invite, Invites
 from heedful.transports.matrix.reading import Locked, Reader
-from heedful.transports.matrix.rooms import Room
+from heedful.transports.matrix.rooms import Gap, Room
 from heedful.transports.matrix.stored import Stored
-from heedful.transports.matrix.wire import Me, RoomEvent, room_events
+from heedful.transports.matrix.wire import Me
 
 
 class Account:
@@ -28,10 +27,13 @@ class Account:
         prefix = f"matrix/{me.user_id}"
         self.progress = Stored(positions, f"{prefix}/sync/", str)
         self.rooms = Stored(positions, f"{prefix}/rooms/", Room)
+        self.gaps = Stored(positions, f"{prefix}/gaps/", Gap)
         self.invites = Invites(api, Stored(positions, f"{prefix}/invites/", Invite), listed)
         self.encryption = Encryption(api, positions, me, clock)
         locked = Stored(positions, f"{prefix}/locked/", Locked)
         self.reader = Reader(api, self.encryption, locked, me.user_id, display_name, clock)
+        self.records = self.rooms, self.gaps, self.invites.stored, locked, self.progress
+        """What is committed with a sync's events."""
         self.held: dict[str, float] = {}
         """DMs that have just become groups, and until when nothing is sent there. The inbox withdraws their replies."""
         self.outgrown: set[str] = set()
@@ -65,17 +67,12 @@ class Account:
 
     async def load_records(self) -> None:
         async with self.making_dm:
-            for stored in self.progress, self.rooms, self.invites.stored, self.reader.locked:
+            for stored in self.records:
                 await stored.load()
 
-    async def state_of(self, room: str) -> list[RoomEvent] | None:
-        """Empty if the bot may not see it. None if the server has no call for it."""
-        try:
-            return room_events(await self.api.get(list[Any], path("rooms", room, "state"), 120))
-        except MatrixError as error:
-            if error.lasting:
-                return None if error.absent else []
-            raise
+    def running_ms(self) -> float:
+        """How long ago the bot first started."""
+        return 1000 * (self.clock() - float(self.progress.all.get("began", self.clock())))
 
     def dm_with(self, person: str) -> str | None:
         live = (id for id, room in self.rooms.all.items() if not (room.left or room.deserted or room.successor))

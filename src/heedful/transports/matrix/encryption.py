@@ -10,18 +10,19 @@ import asyncio
 import json
 import logging
 import secrets
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
 from msgspec.structs import replace
-from nio import KeysClaimResponse, KeysQueryResponse, KeysUploadResponse, OlmEvent, ToDeviceEvent
-from nio.crypto import Olm, OlmDevice
+from nio import KeysUploadResponse, OlmEvent, ToDeviceEvent
+from nio.crypto import Olm
 
 from heedful.errors import HeedfulError, Unavailable
 from heedful.transports import Positions, SendRefused
 from heedful.transports.matrix.api import Api, MatrixError, path
+from heedful.transports.matrix.devices import Devices, untrusted
 from heedful.transports.matrix.keys import KeyStore, key_name
 from heedful.transports.matrix.wire import ENCRYPTED, Me, RoomEvent, Sync, number_at, text_at
 from heedful.transports.wire import dig
@@ -31,9 +32,7 @@ log = logging.getLogger(__name__)
 logging.getLogger("nio.crypto").setLevel(logging.CRITICAL)
 logging.getLogger("nio.events").setLevel(logging.CRITICAL)
 
-MEGOLM, ONE_TIME = "m.megolm.v1.aes-sha2", "signed_curve25519"
-CLAIM_AGAIN_S = 600
-"""For a device that had no one-time key left, or whose server was down."""
+MEGOLM = "m.megolm.v1.aes-sha2"
 MEND_AGAIN_S = 3600
 NEW_TOKEN = "The bot needs a device of its own: get a new token with `heedful init`"
 
@@ -47,13 +46,13 @@ async def published_keys(api: Api, me: Me) -> dict[str, Any]:
 
 
 class Encryption:
+    _devices: Devices
+
     def __init__(self, api: Api, positions: Positions, me: Me, clock: Callable[[], float]) -> None:
         self._api, self._me, self._clock = api, me, clock
         self._store = KeyStore(positions, me, api.token, clock)
         self._olm: Olm = None
         self._saving, self._sharing = asyncio.Lock(), asyncio.Lock()
-        self._current: set[str] = set()  # Those whose devices are known.
-        self._claimed: dict[str, float] = {}
         self._audiences: dict[str, set[tuple[str, str]]] = {}
         self._broken: set[tuple[str, str]] = set()
         self._mended: dict[tuple[str, str], float] = {}
@@ -94,11 +93,11 @@ class Encryption:
         log.warning("The Matrix server keeps no keys (%s), so the bot cannot read or write in encrypted rooms.", error)
 
     async def load(self) -> None:
-        """Another host may have used the keys since this one did."""
+        """Read the keys afresh, since another host may have used them."""
         async with self._sharing, self._saving:
             await self._store.secrets.load()
             self._olm = Olm(self._me.user_id, self._me.device_id, self._store)
-            self._current.clear()
+            self._devices = Devices(self._api, self._olm, self._clock)
             self._audiences.clear()
 
     async def save(self) -> None:
@@ -106,7 +105,7 @@ class Encryption:
             await self._store.save()
 
     async def publish(self, on_server: int | None = None) -> None:
-        """Others need one of the device's one-time keys to start a session with it."""
+        """Upload the device's keys if too few are left. Others need a one-time key to start a session with it."""
         self._olm.uploaded_key_count = on_server
         if not (self.works and self._olm.should_upload_keys):
             return
@@ -130,9 +129,9 @@ class Encryption:
 
     async def take(self, sync: Sync) -> None:
         """When this returns, the sync's keys are on disk."""
-        self._current.difference_update(sync.device_lists.changed, sync.device_lists.left)
+        self._devices.current.difference_update(sync.device_lists.changed, sync.device_lists.left)
         for raw in sync.to_device.events:
-            with _untrusted():
+            with untrusted():
                 self._take(raw)
         await self.save()
         if self._broken:
@@ -164,10 +163,10 @@ class Encryption:
         olm, now = self._olm, self._clock()
         self._mended = {device: at for device, at in self._mended.items() if at > now - MEND_AGAIN_S}
         broken, self._broken = self._broken - self._mended.keys(), set()
-        await self._look_up({user for user, _ in broken})
+        await self._devices.look_up({user for user, _ in broken})
         found = (olm.device_store.device_from_sender_key(user, key) for user, key in broken)
         olm.wedged_devices = [device for device in found if device]  # nio greets each over its new session.
-        await self._claim(list(olm.wedged_devices))
+        await self._devices.claim(list(olm.wedged_devices))
         self._mended |= dict.fromkeys(broken, now)
         await self.save()
         while olm.outgoing_to_device_messages:
@@ -179,7 +178,7 @@ class Encryption:
     def decrypt(self, room: str, event: RoomEvent) -> RoomEvent | None:
         if not (key := self._store.room_key(key_for(room, event))):
             return None
-        with _untrusted():
+        with untrusted():
             clear = json.loads(key.decrypt(event.content["ciphertext"])[0])
             if clear["room_id"] == room and isinstance(clear["type"], str):
                 # Only a relation in the outer event counts, since that is the one that others see.
@@ -198,12 +197,9 @@ class Encryption:
             raise SendRefused("the room is encrypted, and the server keeps no keys")
         async with self._sharing:
             olm = self._olm
-            failures = await self._look_up(set(members) - self._current)
-            devices = [device for user in members for device in olm.device_store.active_user_devices(user)]
-            failures |= await self._claim([each for each in devices if not olm.session_store.get(each.curve25519)])
-            reached = [device for device in devices if olm.session_store.get(device.curve25519)]
+            reached, failures = await self._devices.reach(members)
             if failures and all(device.user_id == self._me.user_id for device in reached):
-                self._claimed.clear()
+                self._devices.ask_again_soon()
                 raise MatrixError("the server of the room's other members cannot be reached for their keys")
             audience = {(device.user_id, device.curve25519) for device in reached}
             if self._audiences.get(room) != audience or olm.should_share_group_session(room):
@@ -214,7 +210,7 @@ class Encryption:
             return sealed | {name: content[name] for name in content.keys() - inner.keys()}
 
     async def _share(self, room: str, members: Collection[str], rotation: Mapping[str, Any]) -> None:
-        """A new room key, so that nobody who has left reads on, and nobody who has come reads back."""
+        """Send a new room key, so that those who left cannot read later messages, nor newcomers earlier ones."""
         self._olm.create_outbound_group_session(room)
         self._store.keep_room_keys(self._me.user_id)
         batches = [batch for _, batch in self._olm.share_group_session_parallel(room, list(members))]
@@ -229,54 +225,3 @@ class Encryption:
 
     async def _to_devices(self, messages: Mapping[str, Any]) -> None:
         await self._api.put(path("sendToDevice", ENCRYPTED, secrets.token_hex(12)), messages)
-
-    async def _look_up(self, users: Collection[str]) -> bool:
-        """Look up these users' devices. Returns whether some server could not be asked."""
-        if not users:
-            return False
-        # Marked first, so that a change which a sync reports meanwhile is not overlooked.
-        self._current.update(users)
-        found: dict[str, Any] = {}
-        try:
-            answer = await self._api.post(
-                "keys/query", {"device_keys": {user: [] for user in users}, "timeout": 10_000}
-            )
-            found = answer.get("device_keys") or {}
-        finally:
-            self._current.difference_update(user for user in users if user not in found)
-        for user, devices in found.items():
-            known = self._olm.device_store[user]
-            known.clear()
-            for device_id, device in devices.items():
-                # One at a time, since nio gives up at the first that is malformed. It takes the others for deleted.
-                with _untrusted():
-                    self._olm.handle_response(KeysQueryResponse({user: {device_id: device}}, {}))
-            for device in known.values():
-                device.deleted = False
-        return bool(answer.get("failures"))
-
-    async def _claim(self, devices: Iterable[OlmDevice]) -> bool:
-        now = self._clock()
-        self._claimed = {key: at for key, at in self._claimed.items() if at > now - CLAIM_AGAIN_S}
-        if not (devices := [device for device in devices if device.curve25519 not in self._claimed]):
-            return False
-        wanted: dict[str, dict[str, str]] = {}
-        for device in devices:
-            wanted.setdefault(device.user_id, {})[device.id] = ONE_TIME
-        answer = await self._api.post("keys/claim", {"one_time_keys": wanted, "timeout": 10_000})
-        for device in devices:
-            if key := dig(answer, "one_time_keys", device.user_id, device.id):
-                with _untrusted():
-                    self._olm.handle_response(KeysClaimResponse({device.user_id: {device.id: key}}, {}))
-            if not self._olm.session_store.get(device.curve25519):
-                self._claimed[device.curve25519] = now
-        return bool(answer.get("failures"))
-
-
-@contextmanager
-def _untrusted() -> Iterator[None]:
-    """What another device wrote can fail in any way, and must hold up nothing else."""
-    try:
-        yield
-    except Exception as error:
-        log.debug("Matrix: ignored keys or ciphertext that could not be used (%s)", type(error).__name__)

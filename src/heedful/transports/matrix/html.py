@@ -8,8 +8,8 @@ from typing import Any
 
 from heedful.chat.messages import clean
 from heedful.transports import markdown
-from heedful.transports.wire import dig
 from heedful.transports.splitting import split_text
+from heedful.transports.wire import dig
 
 TEXT_BYTES = 14_000
 HTML_BYTES = 30_000

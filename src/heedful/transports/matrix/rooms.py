@@ -35,6 +35,21 @@ class Room(Struct, frozen=True, omit_defaults=True):
         return "dm" if self.person else "group"
 
 
+class Gap(Struct, frozen=True, omit_defaults=True):
+    """A stretch of a room's timeline that is still unread."""
+
+    room: str
+    start: str
+    end: str | None = None
+    """With no end, the room is new, and is read backwards from the start."""
+    invited: bool = False
+    """A new room is read back to its invite if it has one, and otherwise to the bot's first start."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.room} {self.start} {self.end or ''}"
+
+
 def first_look(state: Sequence[RoomEvent], me: str, *, direct: bool) -> Room:
     """A room that someone named, and did not mark as direct, is a group that others have yet to join."""
     others = {event.state_key or "" for event in state if event.type == MEMBER} - {me}

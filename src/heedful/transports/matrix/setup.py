@@ -11,8 +11,8 @@ from heedful.transports.matrix.api import Api, MatrixError
 from heedful.transports.matrix.encryption import published_keys
 from heedful.transports.matrix.transport import who_am_i
 from heedful.transports.matrix.wire import Me, text_at
-from heedful.transports.wire import dig
 from heedful.transports.setup import Interview, SetUp
+from heedful.transports.wire import dig
 
 VARIABLE = "MATRIX_ACCESS_TOKEN"
 INTRODUCTION = """\

@@ -8,6 +8,7 @@ from heedful.chat.messages import Reply
 from heedful.errors import HeedfulError, Unavailable
 from heedful.transports import ChatClosed, Receive, SendLater, SendRefused, Transport, commands
 from heedful.transports.backoff import Backoff
+from heedful.transports.command_order import with_commands_in_order
 from heedful.transports.matrix import ids, media
 from heedful.transports.matrix.account import Account
 from heedful.transports.matrix.api import WHOAMI, Api, MatrixError, path
@@ -83,14 +84,14 @@ class Matrix(Transport):
             await self._api.aclose()
 
     async def listen(self, receive: Receive) -> None:
-        account = self._account
+        account, receive = self._account, with_commands_in_order(receive, self.positions, "matrix", time.time)
         account.unload()
         try:
             await account.load()
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(account.invites.accept())
                 tasks.create_task(account.encryption.mend())
-                tasks.create_task(Syncer(account, receive).run())
+                tasks.create_task(Syncer(account, receive, tasks).run())
         finally:
             account.unload()
 

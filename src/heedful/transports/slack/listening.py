@@ -19,6 +19,7 @@ from typing import TypeVar
 
 from heedful.transports import Event, Position, Positions, Pressed, Receive
 from heedful.transports.backoff import Backoff
+from heedful.transports.command_order import with_commands_in_order
 from heedful.transports.recent import Recent
 from heedful.transports.saving import save
 from heedful.transports.slack import history, ids, wire
@@ -150,7 +151,7 @@ class Listener:
                     found.append(content)
                 elif where and content:
                     found.append(self._live(where, content, news))
-            await self._save(found, channels, news, patient=False)
+            await self._save(found, channels, news, live=True)
 
     def _live(self, channel: str, event: wire.Message, news: dict[tuple[str, str], int]) -> Said | Event | None:
         progress, key, file_count = self._of(channel), (channel, event.ts), len(event.files or ())
@@ -235,7 +236,7 @@ class Listener:
                         found.append(self._reader.sort(channel, message, progress))
                 if start + BATCH > len(missed):
                     progress.advance(connected_at - TRAIL_S)
-                await self._save(found, {channel}, news, patient=True)
+                await self._save(found, {channel}, news, live=False)
 
     async def _insist(self, fetch: Callable[[], Awaitable[T]]) -> T | None:
         """None if Slack will not give it, as when the bot has left a channel."""
@@ -255,11 +256,12 @@ class Listener:
                 return None
 
     async def _save(
-        self, found: list[Said | Event | None], channels: set[str], news: dict[tuple[str, str], int], *, patient: bool
+        self, found: list[Said | Event | None], channels: set[str], news: dict[tuple[str, str], int], *, live: bool
     ) -> None:
-        events = await self._reader.finish([each for each in found if each], self._progress, patient=patient)
+        events = await self._reader.finish([each for each in found if each], self._progress, patient=not live)
         events += [Position(position_name(channel), encode(self._of(channel))) for channel in channels]
         async with self._saving:
-            await save(self._receive, events, "Slack")
+            receive = with_commands_in_order(self._receive, self._positions, "slack", self._api.now, across_chats=live)
+            await save(receive, events, "Slack")
             self._stored |= channels
         self._saved.update(news)
