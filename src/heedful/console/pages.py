@@ -17,7 +17,7 @@ from starlette.staticfiles import StaticFiles
 from heedful.bot import demo
 from heedful.bot.app import CONNECT_A_MODEL
 from heedful.console import actions, reasons, text, timeline
-from heedful.console.actions import Serial
+from heedful.console.actions.base import Serial
 from heedful.console.health import Health
 from heedful.console.state import Console
 from heedful.errors import HeedfulError
