@@ -12,6 +12,12 @@ from heedful.store.database import Tx
 from heedful.store.schema import focus_chats
 
 c = focus_chats.c
+_TODAY = c.spent_day == sa.bindparam("day"), c.id == c.parent, c.moved_to.is_(None)
+_AMOUNTS = c.spent_usd, c.spent_unpriced, c.spent_tokens
+_SUMS = sa.select(sa.func.count(), *(sa.func.coalesce(sa.func.sum(each), 0) for each in _AMOUNTS))
+_SUMS = _SUMS.where(*_TODAY, sa.or_(c.spent_usd > 0, c.spent_tokens > 0))
+_DEAREST = chats.SELECT.where(*_TODAY).order_by(*map(sa.desc, _AMOUNTS), c.id).limit(sa.bindparam("count"))
+_IN_A_CIRCLE = [each.where(c.circle == sa.bindparam("name")) for each in (_SUMS, _DEAREST)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,12 +30,8 @@ class Spending:
 
 def read(tx: Tx, circle: str | None, listed: int) -> Spending:
     """Today's spending in one circle or, with None, in the whole bot."""
-    amounts = c.spent_usd, c.spent_tokens, c.spent_unpriced
-    today = [c.spent_day == day_of(tx.now), c.id == c.parent, c.moved_to.is_(None)]
-    today += [c.circle == circle] if circle else []
-    sums = sa.select(sa.func.count(), *(sa.func.coalesce(sa.func.sum(each), 0) for each in amounts))
-    count, usd, tokens, unpriced = tx.run(sums.where(*today, sa.or_(c.spent_usd > 0, c.spent_tokens > 0))).one()
-    order = c.spent_usd.desc(), c.spent_unpriced.desc(), c.spent_tokens.desc(), c.id
-    dearest = chats.find(tx, chats.SELECT.where(*today).order_by(*order).limit(min(count, listed)))
+    sums, in_order = _IN_A_CIRCLE if circle else (_SUMS, _DEAREST)
+    count, usd, unpriced, tokens = tx.run(sums, day=day_of(tx.now), name=circle).one()
+    dearest = chats.find(tx, in_order, day=day_of(tx.now), name=circle, count=min(count, listed))
     total = Spend(usd, int(tokens), int(unpriced)) if circle else bot_state.standing(tx)[1]
     return Spending(total, dearest, count - len(dearest))
