@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -13,6 +14,16 @@ def output(*command, **options):
 
 def test_help_lists_every_command():
     assert set(COMMANDS) <= set(output(HEEDFUL, "--help").split())
+
+
+def test_the_version_is_the_projects(pytestconfig):
+    project = tomllib.loads((pytestconfig.rootpath / "pyproject.toml").read_text())["project"]
+    assert output(HEEDFUL, "--version") == f"heedful {project['version']}\n"
+
+
+def test_no_other_command_looks_the_version_up():
+    parse = "import sys; from heedful.cli import build_parser; build_parser(['hook']); print(*sys.modules)"
+    assert "importlib.metadata" not in output(sys.executable, "-c", parse).split()
 
 
 @pytest.mark.parametrize("name", ["threads", "hook"])

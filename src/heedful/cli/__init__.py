@@ -47,9 +47,19 @@ def build_parser(
     """A parser for these commands. With none, it only lists them all."""
     import argparse
 
+    class Version(argparse.Action):
+        """Argparse's own action needs the version beforehand, and looking it up would slow every command."""
+
+        def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+            from importlib.metadata import version
+
+            print(f"heedful {version('heedful')}")
+            parser.exit()
+
     parser = (kind or argparse.ArgumentParser)(
         prog="heedful", description="Attention for LLM agents: one conversation at a time, and nothing forgotten."
     )
+    parser.add_argument("--version", action=Version, nargs=0, help="show heedful's version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in loaded or COMMANDS:
         command = commands.add_parser(name, help=COMMANDS[name], description=COMMANDS[name])
@@ -66,17 +76,20 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal or pipe takes every script.
     # The current folder may be someone else's. Worker processes would import from it, and Windows would run its git.
     os.environ.update(dict.fromkeys(CHANGED_VARIABLES, "1"))
-    if words[0] == "hook":
-        gc.disable()  # An agent is waiting, and the process ends before its garbage could matter.
-        if len(words) == 2 and not words[1].startswith("-"):  # One word needs no parser, which is slow to load.
-            from heedful.cli.hook import serve
+    gc.disable()  # What is imported stays for good, and searching it for garbage would add a third to the start.
+    if words[0] == "hook" and len(words) == 2 and not words[1].startswith("-"):
+        from heedful.cli.hook import serve  # One word needs no parser, which is slow to load.
 
-            serve(words[1])
-            sys.exit(0)
-    elif words[0] in ("connect", "export", "forget"):
-        # Before Python 3.14, argparse takes -1001:7 for an option. It takes no word with a space for one.
+        serve(words[1])
+        sys.exit(0)
+    if words[0] in ("connect", "export", "forget"):
+        # Before Python 3.14, argparse mistakes the id -1001:7 for an option, unless the word holds a space.
         words = [f"{word} " if word[:1] == "-" and word[1:2].isdigit() else word for word in words]
-    args = build_parser(COMMANDS.keys() & words[:1]).parse_args(words)
+    parser = build_parser(COMMANDS.keys() & words[:1])
+    gc.freeze()
+    if words[0] != "hook":  # An agent is waiting for a hook, which ends before its garbage could matter.
+        gc.enable()
+    args = parser.parse_args(words)
     try:
         status = args.run(args)
         sys.stdout.flush()
