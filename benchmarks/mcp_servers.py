@@ -40,7 +40,7 @@ async def bot(folder, messages, chats):
     os.environ["HEEDFUL_HOME"] = str(folder)
     async with serving(database=folder / "inbox.db", model={"name": "external"}) as served:
         await filled(served.console.bot.inbox, messages, chats, all_in_one=False)
-        token = (await served.act("token", chat=str(group(0))))["token"]
+        token = await served.token(str(group(0)))
         url = f"{served.console.address}/mcp"
         async with client(token) as http, Client(streamable_http_client(url, http_client=http)) as mcp:
             calls = {

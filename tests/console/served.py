@@ -27,6 +27,10 @@ class Served:
     async def say(self, chat, text, who="guest"):
         await self.act("say", chat=chat, text=text, who=who)
 
+    async def token(self, chat):
+        """The token that "Connect agent" shows."""
+        return re.search(r'name="token"[^>]*>([^<]+)', (await self.act("token", chat=chat))["dialog"])[1]
+
     async def words(self, **view):
         """What the page reads as."""
         response = await self.http.get("/live", params=view)

@@ -34,7 +34,7 @@ async def served():
 
 
 async def token_of(served, chat=MARKETING):
-    return (await served.act("token", chat=chat))["token"]
+    return await served.token(chat)
 
 
 @asynccontextmanager

@@ -60,7 +60,7 @@ def look_in(
     """Run `visit` on the inbox. One that writes, or describes a queue, needs the bot's own `policy`."""
     import asyncio
 
-    from heedful.inbox.inbox import Inbox  # `backup` does without.
+    from heedful.inbox.inbox import Inbox  # Imported here, so that `heedful backup` does not load SQLAlchemy.
 
     async def main() -> T:
         opening = Inbox.open(where, policy=policy, serving=False) if writes else Inbox.for_reading(where, policy)

@@ -60,9 +60,9 @@ def _details(ask: Terminal, kind: str) -> Chosen:
         name = ask.line("The model's name", usual.partition(":")[2]).removeprefix(f"{kind}:")
         return Chosen({"name": f"{kind}:{name}"}, {variable: ask.token(variable, "The API key")})
     if kind == "server":
-        table = {"base_url": ask.line("The server's URL", OLLAMA), "name": ask.line("The model's name there")}
+        url, name = ask.line("The server's URL", OLLAMA), ask.line("The model's name there")
         key = ask.token(KEY, "The server's key", needed=False)
-        return Chosen({"name": table["name"], "base_url": table["base_url"]}, {KEY: key} if key else {})
+        return Chosen({"name": name, "base_url": url}, {KEY: key} if key else {})
     if kind == CLAUDE_CODE:
         variable = PROVIDERS["anthropic"][0]
         logged_in = has_login(os.environ, Path.home()) or (has_key(os.environ) and not os.environ.get(variable))
@@ -72,7 +72,7 @@ def _details(ask: Terminal, kind: str) -> Chosen:
 
 
 def _lacking(settings: Settings, keys: Mapping[str, str]) -> str | None:
-    """A variable that the model cannot be opened without. Only its provider's library knows."""
+    """A missing variable that the model needs. Only its provider's library knows, so the model is opened to ask."""
     assert settings.model.name
     try:
         with _also_in_environment(keys):

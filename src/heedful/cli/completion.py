@@ -8,7 +8,7 @@ import shtab
 
 from heedful.cli import COMMANDS, build_parser
 
-# Saved, because making the script anew would slow the start of every shell.
+# Users save the script, because making it anew would slow the start of every shell.
 _HOW = """\
 Save it once, and again after upgrading heedful:
 

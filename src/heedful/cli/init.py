@@ -42,7 +42,8 @@ def run(args: argparse.Namespace) -> None:
         print("\nStopped. Nothing was written.", file=sys.stderr)
         raise
     if path is None:
-        return ask.say("Nothing was written. To keep other settings beside these, add --config FILE.")
+        ask.say("Nothing was written. To keep other settings beside these, add --config FILE.")
+        return
     command = ["run", *(["--config", str(path)] if args.config else [])]
     ask.say(f"\nTo start the bot: {shlex.join(['heedful', *command])}")
     try:
@@ -50,7 +51,6 @@ def run(args: argparse.Namespace) -> None:
             os.execve(sys.executable, [sys.executable, "-m", "heedful", *command], os.environ)
     except Ended:
         print()
-    return None
 
 
 def _set_up(ask: Terminal, args: argparse.Namespace) -> Path | None:
@@ -78,7 +78,7 @@ def _set_up(ask: Terminal, args: argparse.Namespace) -> Path | None:
     for variable, value in given.items():
         kept.put((secrets.table_of(path), variable), value)
     _save(file, kept)
-    # The bot that this may start must find what the next one will.
+    # A bot that is started from here must get the same environment as one that is started later.
     os.environ.clear()
     os.environ.update(exported)
     ask.say(f"\nThe settings are in {path}.\nThe secrets are in {kept.path}, which only you can read.")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from heedful.errors import HeedfulError
+from heedful.replay.bill import PRICE_USD
 
 N = TypeVar("N", int, float)
 
@@ -26,9 +27,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--price",
         type=_between(0.001, 1000.0),
-        default=3,
+        default=PRICE_USD,
         metavar="USD",
-        help="for a million input tokens (default: 3)",
+        help="the price of a million input tokens (default: %(default)g)",
     )
     add("--chat", action="append", default=[], metavar="NAME", help="replay only this chat, by name or id; repeatable")
     add("--days", type=_between(0.001, 100_000.0), metavar="N", help="replay only the last N days")

@@ -51,6 +51,6 @@ def offer() -> None:
 
 
 def _give(file: File) -> None:
-    parse(file)  # Mending a mistake would end the trust, so it is named now.
+    parse(file)  # A mistake is reported now, since mending it later would end the trust.
     trust.give(file)
     print(printable(f"Commands in this folder now use {file.path}, until it changes."))

@@ -40,7 +40,7 @@ class Agents:
         self._seats: dict[str, Seat] = {}
         self._arrivals: dict[str, int] = {}
         self._latest: dict[str, str] = {}  # A hook names no agent, so it counts as from the last one to call.
-        self._called_at: dict[str, float] = {}  # By circle, until its agent leaves.
+        self._called_at: dict[str, float] = {}  # When each circle's agent last called, until it leaves.
         self._calls: set[asyncio.Task[ToolResult]] = set()
         server = Server[Any](
             "heedful",
@@ -115,7 +115,7 @@ class Agents:
     ) -> types.CallToolResult:
         assert context.request
         caller: _Caller = context.request.scope["caller"]
-        # In a task of its own, since this one's cancellation would also cut short the handing back.
+        # The call has a task of its own, so that it can still hand its messages back when this one is cancelled.
         call = asyncio.create_task(caller.seat.call(caller.agent, params.name, params.arguments or {}))
         self._calls.add(call)
         call.add_done_callback(self._calls.discard)

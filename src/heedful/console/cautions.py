@@ -27,7 +27,7 @@ class _Tried(Exception):
 
 
 async def follows(console: Console, chat_id: str, change: Callable[[Controls], object], circle: str = "") -> list[str]:
-    """`circle` is one that the chat would join."""
+    """What `change` would take away, as sentences. `circle` is one that the chat would join."""
 
     def trial(do: Controls) -> None:
         chat = do.whole(chat_id)

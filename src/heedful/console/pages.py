@@ -24,6 +24,7 @@ from heedful.errors import HeedfulError
 from heedful.focus.admission import PRIVATE
 from heedful.focus.spend import dollars
 from heedful.inbox.views import KEPT_TURNS, MANY, Place, Sent, Views
+from heedful.threads.text import counted
 from heedful.transports import local
 
 REQUEST_BYTES = 200_000
@@ -45,18 +46,18 @@ class View(BaseModel):
 
     chat: str = Field("", max_length=500)
     start: str = Field("", pattern=r"^\d{1,16}-\d{1,16}$")
-    """A place in the chat."""
+    """The `Place` in the chat from which messages are shown. With none, the latest are."""
     turns_before: Serial = 0
     search: str = Field("", max_length=200)
     circle: str = Field("", max_length=600)
     page: int = Field(0, ge=0, le=10**6)
     list: str = Field("", max_length=20)
-    """The one that is opened out."""
+    """The name of the list that shows all its rows."""
     list_page: int = Field(0, ge=0, le=10**6)
     pane: Literal["board", "chat", "overview"] = "board"
-    """On a screen too narrow for all three."""
+    """The pane to show on a screen that is too narrow for all three."""
     seen: int = -1
-    """The version that it has. The answer waits for a newer one."""
+    """The version of the page that the browser has. The answer waits for a newer one."""
 
 
 class Subject(BaseModel):
@@ -122,7 +123,7 @@ class Pages:
             "board": board,
             "lists": see.lists(found, troubles, view.list, view.list_page),
             "open": chat,
-            # Here, since a long reply would hold up the event loop.
+            # Replies are styled in this thread, since a long one would hold up the event loop.
             "styled": {each.id: text.styled(each.text) for each in said if each.form == "markdown"},
             "line": timeline.lay_out(see.spans(view.turns_before), see.now),
             "at": reasons.Conditions(see.now, see.policy, board.paused, board.spent, health, troubles),
@@ -152,7 +153,6 @@ class Pages:
         outcome = await actions.act(self._console, await request.body())
         dialog = outcome.dialog and self._draw_dialog(outcome.dialog, outcome.facts)
         told = {"say": outcome.say, "undo": outcome.undo, "open": outcome.open, "dialog": dialog}
-        told["token"] = outcome.facts.get("token")
         return JSONResponse({name: value for name, value in told.items() if value})
 
 
@@ -182,7 +182,7 @@ def _templates(console: Console) -> jinja2.Environment:
     )
     templates.filters |= {"number": "{:,}".format, "dollars": dollars, "hue": lambda key: sum(key.encode()) % 6}
     templates.filters |= {"name": text.name_of, "isolated": text.isolated, "sentence": text.sentence}
-    templates.filters |= {"in_english": text.in_english}
+    templates.filters |= {"in_english": text.in_english, "counted": counted}
     templates.tests |= {"local": local.is_local, "private": lambda circle: circle.startswith(PRIVATE)}
     templates.globals |= {"console": console, "bot": console.bot, "reasons": reasons, "local": local}
     templates.globals |= {"MANY": MANY, "KEPT_TURNS": KEPT_TURNS, "PICTURES": PICTURES}

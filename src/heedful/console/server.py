@@ -29,7 +29,7 @@ from heedful.errors import HeedfulError, Unavailable
 
 log = logging.getLogger(__name__)
 
-# Any port, because a tunnel may change it.
+# Any port is allowed, because a tunnel may change it.
 _HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

@@ -16,9 +16,10 @@ class Cache:
         self._kept: dict[Hashable, tuple[float, int]] = {}
 
     def charge(self, now: float, prefix: str, conversation: Hashable | None, characters: int) -> float:
-        """How many characters at the full price a request costs as much as.
+        """The cost of a request, counted in characters at the full price.
 
-        It is marked for caching after its `prefix` and, if it names a `conversation`, at its end. That may only grow.
+        The request is cached up to the end of its `prefix`. If it names a `conversation`, it is cached whole, and
+        that conversation must only grow from then on.
         """
         read = cached = 0
         for key, length in [(prefix, len(prefix)), (conversation, characters)]:

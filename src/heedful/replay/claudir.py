@@ -27,7 +27,7 @@ PAGE_MESSAGES = 50
 
 
 class Claudir:
-    """The engine and the brief at once, since it has only one mind."""
+    """This is both the engine and the mind's `Brief`, since there is only one mind."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.circle = "all"

@@ -12,9 +12,8 @@ from heedful.replay.simulation import POLICIES, Setup, simulate
 from heedful.replay.trace import Trace
 
 
-def compare(
-    trace: Trace, setup: Setup, progress: Callable[[str, float], None] = lambda name, part: None
-) -> dict[str, Log]:
+def compare(trace: Trace, setup: Setup, progress: Callable[[str, float], None]) -> dict[str, Log]:
+    """`progress` is told a policy's name, and what part of the trace it has played."""
     # Forking is unsafe beside the thread that draws a progress bar.
     context = multiprocessing.get_context("spawn")
     logs: dict[str, Log] = {}

@@ -8,7 +8,7 @@ from heedful.chat.markup import tag, text
 from heedful.replay.meter import Log, ModelCall, figures
 from heedful.replay.report import seconds
 from heedful.replay.trace import Trace
-from heedful.threads.text import span
+from heedful.threads.text import one_line, span
 
 ROWS = 18
 ROW_PX = 13
@@ -24,7 +24,7 @@ _TICKS = (
     ("d", 86_400, (1, 7, 30, 100, 365, 3650, 36_500, 365_000)),
 )
 
-# In the order of painting. The colours stay apart for colour-blind eyes.
+# Marks are painted in this order. Colour-blind readers can tell these colours apart.
 _LEGEND = {
     "switching": ("#cc79a7", "a call that only switches"),
     "chatter": ("#b4bcc6", "reads chatter"),
@@ -85,8 +85,7 @@ def _rows(trace: Trace) -> tuple[list[str], dict[str | None, int]]:
     """The busiest chats have a row each, and the rest share one. The last row, None's, is for calls that show none."""
     ranked = [chat for chat, _ in Counter(message.chat for message in trace.messages).most_common()]
     chats = trace.chats
-    titles = [" ".join(chats[chat].title.split()) for chat in ranked[:ROWS]]
-    labels = [title if len(title) <= LABEL_CHARACTERS else f"{title[: LABEL_CHARACTERS - 1]}…" for title in titles]
+    labels = [one_line(chats[chat].title, LABEL_CHARACTERS) for chat in ranked[:ROWS]]
     if len(ranked) > ROWS:
         labels[-1] = f"{len(ranked) - ROWS + 1:,} other chats"
     row_of: dict[str | None, int] = {chat: min(row, ROWS - 1) for row, chat in enumerate(ranked)}

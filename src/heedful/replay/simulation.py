@@ -4,7 +4,7 @@ import asyncio
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -26,7 +26,7 @@ from heedful.transports import Receive, Transport
 
 POLICIES = ("heedful", "claudir", "interleaved", "mention")
 BASELINES = ("claudir", "mention")
-"""These have no engine, and their conversations grow."""
+"""These policies run without heedful's engine, and their conversations grow from turn to turn."""
 WARM_UP_DAYS = 2
 REPORTS = 200
 LOOK_EVERY_S = 60
@@ -40,9 +40,8 @@ class Setup:
     """Divides the gaps between messages. The model and heedful's own timers keep to real time."""
     lanes: int = 1
     private: bool = False
-    """Each chat has a circle of its own."""
+    """Whether each chat has a circle of its own."""
     call_s: float = 3
-    policy: Policy = field(default_factory=Policy)
     repeats: bool = True
     """A short trace is played again on the following days, to find what a day costs from the third on."""
 
@@ -93,11 +92,11 @@ async def _play(name: str, trace: Trace, setup: Setup, progress: Callable[[float
             )
             if added // step > before // step:
                 progress((round + len(shown_at) / count) / rounds)
-        # A whole stretch with no model call, longer than anything waits, means that nothing more will be shown.
+        # Nothing more will be shown once the longest wait has passed with no model call.
         made = -1
         while made < len(calls):
             made = len(calls)
-            await asyncio.sleep(setup.policy.chatter_wait_s + setup.call_s + LOOK_EVERY_S)
+            await asyncio.sleep(Policy().chatter_wait_s + setup.call_s + LOOK_EVERY_S)
             progress((round + len(shown_at) / count) / rounds)
 
     async with (
@@ -110,7 +109,7 @@ async def _play(name: str, trace: Trace, setup: Setup, progress: Callable[[float
             meter.log, meter.scorer = Log(()), None
             await play(add, round, start := max(start + (days + 1) * DAY_S, time.now()))
         running.cancel()
-    # Only whole days count, unless there is none: a part of one may be all busy or all quiet.
+    # Only whole days count, unless there is none, since a part of a day may be all busy or all quiet.
     since = WARM_UP_DAYS if days > WARM_UP_DAYS else 0
     log.steady_calls = [c for c in meter.log.calls if not days or since <= (c.started_at - start) / DAY_S < days]
     log.steady_days = max(1, days - since)
@@ -129,7 +128,7 @@ async def _bot(
         mention = Mention(trace.chats, now)
         yield mention.add, mention.run(meter)
         return
-    policy = replace(setup.policy, focus_enabled=name != "interleaved", starts_at_once=True)
+    policy = Policy(focus_enabled=name != "interleaved", starts_at_once=True)
     async with Inbox.open(None, policy=policy, clock=now) as inbox:
         for chat, last in trace.chats.items():
             await inbox.admit(chat, None if setup.private else "all", kind=last.kind)

@@ -52,7 +52,7 @@ class Trace:
 
 
 def folded(name: str) -> str:
-    """The same for a name in any letter case, and however its accents and widths were typed."""
+    """A name in one form, whatever its letter case and however its accents and widths were typed."""
     return unicodedata.normalize("NFKC", name).casefold().strip()
 
 

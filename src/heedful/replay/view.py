@@ -12,7 +12,7 @@ LINES_BEFORE = 20
 CHAIN = 100
 EXCHANGES = 3
 REPLY_CHARACTERS = 80
-"""A reply has no id, so it is known by its start."""
+"""A reply has no id, so it is known by this many of its first characters."""
 
 Mark = int | str
 """A message's index, or the start of a reply."""
@@ -37,7 +37,7 @@ class Share:
 @dataclass(slots=True)
 class View:
     chain: Share = field(default_factory=Share)
-    """Of the messages that asks descend from. The others are shares of asks."""
+    """A share of all the messages in asks' reply chains. The other fields are shares of asks."""
     parent: Share = field(default_factory=Share)
     lines_before: Share = field(default_factory=Share)
     exchanges: Share = field(default_factory=Share)
@@ -89,7 +89,7 @@ def mark_of(reply: str) -> Mark:
 
 
 def lines_in(element: Element) -> Iterator[int]:
-    """The messages that lie directly in it as `[ID] Name: text`."""
+    """The messages that lie directly in this element, as `[ID] Name: text`."""
     bare = "\n".join([element.text or "", *(child.tail or "" for child in element)])
     yield from map(int, _ID.findall(bare))
     yield from (int(found[1]) for line in element.iterfind("line") if (found := _ID.match(line.text or "")))

@@ -66,7 +66,7 @@ function keepScroll() {
   };
 }
 
-// If the control with the keyboard's focus goes, what held it takes over. The next row's button would be one Enter away.
+// If the focused control goes, its container takes the focus. On the next row's button, Enter would act on another chat.
 function keepFocus() {
   const around = [];
   for (let each = document.activeElement; live.contains(each); each = each.parentElement) around.push(each);
@@ -172,7 +172,7 @@ function closeDialogs() {
   for (const dialog of [...document.querySelectorAll("dialog")].reverse()) dialog.close();
 }
 
-// One that offers Undo stays until it is dismissed, or another comes.
+// A toast that offers Undo stays until it is dismissed, or another comes.
 function toast(words, undo) {
   clearTimeout(toastTimer);
   $("toast").replaceChildren(...(words ? [make("span", { textContent: words })] : []));
@@ -194,7 +194,7 @@ async function attempt(control, work) {
   problem?.replaceChildren();
   control.ariaBusy = "true";
   try {
-    // A frozen bot would carry it out at some unknown later time.
+    // Nothing is sent to a frozen bot, which would carry the action out at some unknown later time.
     if (!$("offline").hidden) throw new Error(`Nothing was done. ${$("offline").textContent}`);
     await work();
     return true;

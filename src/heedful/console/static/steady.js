@@ -69,7 +69,7 @@ function survey(root) {
   return new Map([...root.querySelectorAll(CONTROLS)].map(seen));
 }
 
-// Runs `patch`, which makes `root` like the document `fresh`. A change that the reader asked for is expected.
+// Runs `patch`, which makes `root` like the document `fresh`. `expected` means that the reader asked for it.
 export function change(root, fresh, patch, { holding, expected }) {
   const keepSizes = holding ? hold(fresh) : () => {};
   const before = expected ? null : survey(root);
