@@ -115,6 +115,17 @@ async def test_paging_reaches_every_circle_once(served):
     assert len(circles) == len(set(circles)) == board.CIRCLES + 4
 
 
+async def test_a_large_circle_is_cut_short_and_takes_no_room_from_small_ones(served, monkeypatch):
+    monkeypatch.setattr(board, "ALL_CHATS", 2)
+    monkeypatch.setattr(board, "CHATS", 2)
+    for chat, circle in {"-1": "one", "-2": "two", "-3": "two"}.items():
+        await served.inbox.admit(chat, circle)
+    await served.inbox.add(ask("-3"), ask(SUPPORT))
+    shown = await served.inbox.look(lambda see: see.board(see.matching(""), 0, ""))
+    chats = {each.attention.circle: [chat.id for chat in each.chats] for each in shown.circles}
+    assert chats == {"one": ["-1"], "two": ["-3", "-2"], "local-chats": [SUPPORT, CUSTOMER]}
+
+
 async def test_paging_reaches_every_chat_of_a_circle_and_every_row_of_a_list(served, monkeypatch):
     monkeypatch.setattr(board, "ALL_CHATS", 2)
     monkeypatch.setattr(board, "CHATS", 2)
