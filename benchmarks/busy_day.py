@@ -118,7 +118,12 @@ def main():
             " ".join(text for (text,) in bot.rows("SELECT text FROM messages WHERE outcome = 'failed'"))
         )
         [(tokens,)] = bot.rows("SELECT sum(tokens) FROM turns")
-        shares = bot.rows("SELECT platform, count(*) FROM messages JOIN focus_chats c ON c.id = chat GROUP BY 1")
+        shares = bot.rows(
+            "SELECT platform, count(*) FROM messages JOIN focus_chats c ON c.id = chat WHERE NOT notice GROUP BY 1"
+        )
+        again = bot.rows(
+            "SELECT ending, count(*) FROM messages JOIN turns t ON t.id = first_turn WHERE t.id != turn GROUP BY 1"
+        )
 
     asks = {mark: answered[chat][mark] for mark, chat in said.items() if mark.startswith("ask")}
     told = {mark for mark in failed if said[mark] in sorry and asks.get(mark) == 0}
@@ -126,6 +131,7 @@ def main():
     once_or_more = sum(map(bool, asks.values()))
     print(f"{len(said):,} messages in {took_s:.0f} s: {count:,} saved and settled; by platform, {dict(shares)}")
     print(f"never shown {len(said.keys() - mind.shown.keys())}, shown twice {sum(n > 1 for n in mind.shown.values())}")
+    print(f"taken by a second turn, by how the first ended: {dict(again)}")
     print(f"{len(asks)} addressed: {once_or_more} answered in their own chat, ", end="")
     print(f"{sum(n > 1 for n in asks.values())} twice, {stray} stray answers")
     print(f"{len(told)} told that it failed, {len(asks) - once_or_more - len(told)} heard nothing")
