@@ -1,9 +1,7 @@
 """Tokens and servers' addresses, as people paste them."""
 
-from contextlib import suppress
-from urllib.parse import urlsplit
-
 from heedful.errors import HeedfulError
+from heedful.proxies import is_web_address
 
 
 def bare_token(given: str) -> str:
@@ -13,9 +11,6 @@ def bare_token(given: str) -> str:
 
 def base_url(given: str, setting: str, example: str) -> str:
     """A server's address, with no slash at its end."""
-    url = given.strip().rstrip("/")
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url
+    if is_web_address(url := given.strip().rstrip("/")):
+        return url
     raise HeedfulError(f"{setting} is not a web address: write it like {example}")

@@ -11,7 +11,7 @@ from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
 from heedful.errors import HeedfulError
-from heedful.proxies import proxy_for
+from heedful.proxies import is_web_address, proxy_for
 
 _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-length", "content-type", "user-agent"}
 
@@ -19,14 +19,9 @@ _PLAIN_HEADERS = {"host", "accept", "accept-encoding", "content-length", "conten
 def served_model(
     name: str, base_url: str, key: str | None, profile: ModelProfile, clients: AsyncExitStack
 ) -> OpenAIChatModel:
-    try:
-        address = urlsplit(base_url)
-        usable = address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
+    if not is_web_address(base_url):
         raise HeedfulError('The model\'s base_url must be a URL such as "http://127.0.0.1:11434/v1".')
-    if address.username or address.password:
+    if (address := urlsplit(base_url)).username or address.password:
         raise HeedfulError("The model's base_url cannot hold a password. Put the key in HEEDFUL_MODEL_API_KEY.")
     key = (os.environ.get("HEEDFUL_MODEL_API_KEY", "") if key is None else key).strip()
 
