@@ -1,5 +1,7 @@
 """What the door makes of events that come twice, or are odd."""
 
+from dataclasses import replace
+
 import pytest
 
 from heedful.bot.app import Bot
@@ -31,6 +33,14 @@ async def test_commands_that_come_twice_are_answered_once_and_end_as_they_did(in
     await door.receive(both)
     await door.receive([*both, ask("a", "hello")])
     assert len(await answers(inbox)) == 2
+    assert await drain(inbox) == [["hello"]]
+
+
+async def test_a_late_command_is_refused_aloud_and_reaches_no_mind(inbox, door):
+    late = replace(command("pause", at=NOON), late=True)
+    await door.receive([late, late, ask("a", "hello")])
+    [answer] = await answers(inbox)
+    assert "did not carry this out" in answer
     assert await drain(inbox) == [["hello"]]
 
 

@@ -116,7 +116,7 @@ async def test_a_command_in_a_history_that_came_late_does_not_undo_a_newer_one(d
         await bot.got(1)
         discord.faults.clear()
         await bot.got(2)
-    assert ([event.name for event in bot.events if isinstance(event, Command)], bot.texts) == (["resume"], ["!pause"])
+    assert [(e.name, e.late) for e in bot.events if isinstance(e, Command)] == [("resume", False), ("pause", True)]
 
 
 async def test_a_proxy_that_has_lost_its_way_to_discord_costs_no_gap(discord, dead, ana, general):

@@ -314,7 +314,7 @@ def test_a_late_gap_ends_a_dm_but_winds_back_no_name_and_no_command(small_pages,
     m.relay.absent.clear()
     m.stored.heard("!pause")
     wait(lambda: not m.positions("gaps/"), "the gap")
-    assert [each.name for each in m.stored.of(Command)] == ["resume"]
+    assert [(each.name, each.late) for each in m.stored.of(Command)] == [("resume", False), ("pause", True)]
     assert ((got := m.caught_up(dm)).kind, got.title) == ("group", "New")
 
 

@@ -79,7 +79,7 @@ async def test_a_command_is_overtaken_only_by_its_senders_later_one_with_a_true_
     late = command(Message("a", "2", "me", "!pause", at=10))
     await receive([command(Message("a", "1", sender, "!resume", at=at))])
     await receive([late, late])
-    assert (late in stored.events, stored.messages.count(late.message)) == (obeyed, 1)
+    assert [not each.late for each in stored.of(Command) if each.message == late.message] == [obeyed]
 
 
 def test_a_huge_message_is_cut_to_what_the_inbox_takes_and_says_so():

@@ -204,11 +204,11 @@ def retry(scene, chat, ts):
 
 
 def commands(scene):
-    return [each.name for each in scene.stored.of(Command)]
+    return [("late " if each.late else "") + each.name for each in scene.stored.of(Command)]
 
 
 @pytest.mark.parametrize("where", ["dm", "group"])
-def test_a_command_that_is_retried_after_a_newer_one_is_only_a_message(scene, where):
+def test_a_command_that_is_retried_after_a_newer_one_is_late(scene, where):
     sockets, scene.server.sockets = scene.server.sockets, []
     lost = scene.say("!pause", scene.dm)
     scene.server.sockets = sockets
@@ -216,7 +216,7 @@ def test_a_command_that_is_retried_after_a_newer_one_is_only_a_message(scene, wh
     scene.heard("!resume")
     retry(scene, scene.dm, lost)
     scene.heard("!pause")
-    assert commands(scene) == ["resume"]
+    assert commands(scene) == ["resume", "late pause"]
 
 
 def test_a_command_that_is_retried_after_a_restart_is_not_passed_on_again(scene):

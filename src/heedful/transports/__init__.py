@@ -18,6 +18,8 @@ class Command:
     message: Message
     name: str
     argument: str
+    late: bool = False
+    """Its sender's next command arrived first. It could undo that one, so it is not carried out."""
 
 
 @dataclass(frozen=True, slots=True)

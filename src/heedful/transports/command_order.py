@@ -1,11 +1,12 @@
 """Keeping a late command from undoing a newer one.
 
 Slack can repeat an event minutes later, and a history that is slow to come follows the live events. So the latest
-commands are stored. One that comes again is dropped. One that its sender has since followed with another is passed on
-as an ordinary message, as an edited command is.
+commands are stored. One that comes again is dropped. One that its sender has since followed with another is marked as
+late.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -51,6 +52,6 @@ def _in_order(
             continue
         # A time in the future comes from a wrong clock, and must not shut out its sender's later commands.
         later = [each for each in known if each.sender == typed.sender and typed.at < each.at <= now]
-        yield event.message if any(across_chats or each.chat == typed.chat for each in later) else event
+        yield replace(event, late=any(across_chats or each.chat == typed.chat for each in later))
         known = [*known, typed][-REMEMBERED:]
         yield Position(name, msgspec.json.encode(known).decode())

@@ -44,6 +44,7 @@ COMMANDS = {
     "resume": "undo /pause",
     "help": "this list",
 }
+LATE = "I did not carry this out, since it reached me after your next command. Send it again if you still want it."
 LISTED = 40
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(|m|mins?|minutes?|h|hours?|d|days?)", re.IGNORECASE)
 _MINUTES = {"": 1, "m": 1, "h": 60, "d": 1440}
@@ -75,7 +76,9 @@ class Commands:
         answered = self._do.has_answered(self._here, command.message)
         words = clean(command.argument)
         try:
-            if command.name != "say":
+            if command.late:
+                answer = LATE
+            elif command.name != "say":
                 answer = getattr(self, command.name)(" ".join(words.replace("−", "-").split()))
             elif not answered:  # Obeying this one again would post it twice.
                 answer = self.say(words)
