@@ -35,7 +35,7 @@ OPENING_S = 2
 """How long the first turn waits for transports to open, since the prompt holds the name that they give."""
 CONNECT_A_MODEL = (
     "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, log in to Claude Code, or name a model under [model] in heedful.toml. "
-    "Then start heedful again."
+    "Then start heedful again. `heedful init` sets up a model together with a platform."
 )
 NO_MODEL = f"No model is connected, so messages are saved and stay pending. {CONNECT_A_MODEL}"
 
