@@ -65,6 +65,15 @@ class Sending(Base):
                 wire.run(wire.transport.delete(group, first))
             assert harness.shown(group) == []
 
+    @needs("splitting")
+    def test_an_edit_replaces_every_part_of_a_split_reply(self, harness: Harness, wire: Connection, group: str) -> None:
+        count = next(n for n in (2**power for power in range(16)) if wire.transport.parts(Reply(group, "old " * n)) > 1)
+        first, expected = None, list[str]()
+        for text in "old " * count, "new " * count, "final":
+            first, *_ = wire.send(Reply(group, text, edits=first))
+            expected = ([] if "edit" in wire.transport.can else expected) + text.split()
+            assert " ".join(each.text for each in harness.shown(group)).split() == expected
+
     def test_a_reply_to_a_message_that_is_gone_still_arrives(
         self, harness: Harness, wire: Connection, group: str, ana: str
     ) -> None:

@@ -18,11 +18,10 @@ from heedful.transports.discord import ids
 from heedful.transports.discord.api import FAILURES, UNKNOWN_MESSAGE, Api, after_s, code_of, explain, is_absent
 from heedful.transports.discord.directory import Directory
 from heedful.transports.discord.markdown import escape, parts_of
-from heedful.transports.recent import Recent
+from heedful.transports.split_replies import SplitReplies
 from heedful.transports.splitting import ellipsized
 
 ROWS, ROW, LABEL_CHARACTERS = 5, 5, 80
-SPLIT_REPLIES = 1000
 
 UNKNOWN_CHANNEL, UNKNOWN_EMOJI = 10003, 10014
 NO_ACCESS, NO_PERMISSION, ARCHIVED, INVALID_FORM, NO_HISTORY = 50001, 50013, 50083, 50035, 160002
@@ -44,11 +43,7 @@ class Writer:
         self._dms: dict[int, int] = {}
         self.can_edit = True
         """False while the server has no API call for editing a message."""
-        self._rests = Recent[Reply | str | None, list[str]](SPLIT_REPLIES)
-        """The ids of a split reply's later messages.
-
-        The key is its first message's id, or the reply while it is being sent.
-        """
+        self._split = SplitReplies()
 
     def channel(self, id: int) -> int:
         return self._dms.get(id, id)
@@ -68,18 +63,11 @@ class Writer:
         if reply.form == "reaction" and await self._react(channel, reply):
             return None
         texts = texts_of(reply)
-        # An edit changes the first message of a split reply. The rest go, and the new text's follow as new ones.
-        while part == 0 and texts and (rest := self._rests.get(reply.edits)):
+        for outdated in self._split.outdated_by(reply, part, len(texts)):
             with contextlib.suppress(SendRefused):
-                await self.delete(channel, rest[-1])
-            rest.pop()
+                await self.delete(channel, outdated)
         sent = await self._put(channel, reply, texts, part)
-        if part == 0 and texts[1:]:
-            self._rests[reply] = self._rests[sent] = []
-        elif 0 < part < len(texts) and reply in self._rests:
-            self._rests[reply].append(sent)
-            if part == len(texts) - 1:
-                del self._rests[reply]
+        self._split.note(reply, part, len(texts), sent)
         return sent
 
     async def _put(self, channel: int, reply: Reply, texts: Sequence[str], part: int) -> str:

@@ -11,6 +11,7 @@ from heedful.transports.matrix.reading import Locked, Reader
 from heedful.transports.matrix.rooms import Gap, Room
 from heedful.transports.matrix.stored import Stored
 from heedful.transports.matrix.wire import Me
+from heedful.transports.split_replies import SplitReplies
 
 
 class Account:
@@ -38,6 +39,7 @@ class Account:
         """DMs that have just become groups, and until when nothing is sent there. The inbox withdraws their replies."""
         self.outgrown: set[str] = set()
         """DMs in which a send found someone else, before any sync told of them."""
+        self.split = SplitReplies()
         self.making_dm = asyncio.Lock()
         """Held while a DM is being made, since a sync would mistake a half-made DM for a group."""
         self._loading, self._loaded = asyncio.Lock(), False

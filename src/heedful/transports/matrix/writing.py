@@ -58,8 +58,23 @@ class Writer:
             kind = ENCRYPTED
         # The server answers a transaction that it has seen with the same event, and sends nothing again.
         transaction = f"{reply.key or secrets.token_hex(10)}.{part}"
+        texts = 0 if reply.form == "reaction" else len(parts_of(reply.text, reply.form))
+        for outdated in self._account.split.outdated_by(reply, part, texts):
+            await self._redact(room_id, outdated)
         with _refusable(reply.form == "reaction"):
-            return text_at(await self._api.put(path("rooms", room_id, "send", kind, transaction), content), "event_id")
+            sent = text_at(await self._api.put(path("rooms", room_id, "send", kind, transaction), content), "event_id")
+        if reply.edits and part == 0 and texts:
+            sent = reply.edits  # A message keeps its id. Clients ignore an edit of an edit.
+        self._account.split.note(reply, part, texts, sent)
+        return sent
+
+    async def _redact(self, room_id: str, event_id: str) -> None:
+        """A room may forbid this, which is no reason to keep back the new text."""
+        try:
+            await self._api.put(path("rooms", room_id, "redact", event_id, secrets.token_hex(10)), {})
+        except MatrixError as error:
+            if not error.lasting:
+                raise
 
     async def _place(self, chat: str) -> ids.Place:
         place = ids.place_of(chat)
