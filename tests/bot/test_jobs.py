@@ -7,6 +7,7 @@ import pytest
 
 from heedful import File
 from heedful.chat.files import handle_of
+from heedful.inbox import forgetting
 from heedful.inbox.failures import SORRY
 from heedful.minds import MindError, Prompt, ToolResult
 from heedful.replay import clock
@@ -16,7 +17,7 @@ from tests.support.scene import call, new_in, running, scene
 BUILD = call("ci__build", branch="main")
 
 
-def with_slow_tool(bot, takes_s=300):
+def with_slow_tool(bot, takes_s=300, later_s=None):
     """Gives the list of what became of each call."""
     calls = []
 
@@ -24,7 +25,7 @@ def with_slow_tool(bot, takes_s=300):
         calls.append("running")
         at = len(calls) - 1
         try:
-            await asyncio.sleep(takes_s)
+            await asyncio.sleep(later_s if at and later_s else takes_s)
         except asyncio.CancelledError:
             calls[at] = "cancelled"
             raise
@@ -169,18 +170,110 @@ def test_with_several_askers_the_result_reaches_its_own_whoever_was_answered_fir
     test()
 
 
-@pytest.mark.parametrize("chat", ["a", "b"])
-@pytest.mark.parametrize("ending", ["stop", "move"])
-def test_a_job_that_may_be_for_either_of_two_chats_ends_with_either(ending, chat):
+def reply(id, text, chat="a"):
+    return call("send_message", chat_id=chat, reply_to=id, text=text)
+
+
+async def end(bot, ending, chat):
+    if ending == "stop":
+        await bot.command("stop", chat)
+    elif ending == "move":
+        await bot.inbox.admit(chat, "elsewhere")
+    else:
+        await bot.inbox.database.write(forgetting.forget, chat)
+
+
+@pytest.mark.parametrize(("chat", "other"), ["ab", "ba"])
+@pytest.mark.parametrize("ending", ["stop", "move", "forget"])
+def test_a_job_that_may_be_for_either_of_two_chats_ends_with_either_and_the_other_is_told(ending, chat, other):
     @scene(focus_enabled=False)
     async def test(bot):
         calls = await two_ask_at_once(bot, "b")
-        await (bot.command("stop", chat) if ending == "stop" else bot.inbox.admit(chat, "elsewhere"))
+        await end(bot, ending, chat)
         await asyncio.sleep(600)
         assert calls == ["cancelled"]
-        assert ("I stopped the work" in bot.sent_to("a")[-1]) == (ending == "move")
+        assert "I stopped the work" in bot.sent_to(other)[-1]
 
     test()
+
+
+@pytest.mark.parametrize("chat", ["a", "b"])
+@pytest.mark.parametrize("ending", ["move", "forget"])
+@pytest.mark.parametrize("paused", [True, False])
+def test_a_result_that_two_chats_share_is_erased_when_they_part(ending, chat, paused):
+    @scene(focus_enabled=False)
+    async def test(bot):
+        await two_ask_at_once(bot, "b")
+        bot.script = lambda heard: [call("pass_over", chat_id=each) for each in "ab"]
+        await bot.inbox.pause(paused)
+        await asyncio.sleep(600)
+        kept = "SELECT chat FROM messages WHERE text LIKE '%green%' ORDER BY chat"
+        assert await rows(bot.inbox, kept) == [("a",), ("b",)]
+        await end(bot, ending, chat)
+        bot.heard.clear()
+        await bot.inbox.pause(False)
+        await asyncio.sleep(600)
+        assert (await rows(bot.inbox, kept), "green" in "".join(bot.heard)) == ([], False)
+        assert ("its result is lost" in "".join(bot.heard)) == paused
+
+    test()
+
+
+@scene(focus_enabled=False)
+async def test_a_job_that_two_chats_share_is_not_run_again_for_either(bot):
+    calls = await two_ask_at_once(bot, "b")
+    bot.plays(BUILD, call("pass_over"))
+    await bot.say(ask("a", "build it"))
+    assert calls == ["running"]
+
+
+@scene()
+async def test_a_bystander_who_had_an_answer_gets_no_apology(bot):
+    await two_ask_at_once(bot, "a")
+    bot.plays(reply("x", "green"))
+    await asyncio.sleep(4000)
+    assert bot.sent_to("a") == ["hi", "building", "green"]
+
+
+@pytest.mark.parametrize("takes_s", [11, 3000])
+def test_a_bystander_who_had_no_answer_is_not_taken_for_answered(takes_s):
+    @scene()
+    async def test(bot):
+        with_slow_tool(bot, takes_s)
+        bot.plays(BUILD, reply("x", "building"), "" if takes_s > 11 else reply("x", "green"))
+        await bot.say(ask("a", "build it", id="x"), ask("a", "what time is it?", sender="8", id="y"), wait_s=600)
+        assert await rows(bot.inbox, f"SELECT reply_to FROM outbox WHERE text = '{SORRY}'") == [("y",)]
+
+    test()
+
+
+@scene()
+async def test_a_bystander_is_not_charged_with_the_jobs_and_stays_parked(bot):
+    calls = with_slow_tool(bot, 3000)
+    parking = call("park_ask", message_id="y", minutes=600)
+    bot.plays([call("ci__build", n=n) for n in range(5)], [reply("x", "building"), parking])
+    await bot.say(ask("a", "build five", id="x"), ask("a", "check tonight", sender="8", id="y"), wait_s=120)
+    bot.plays(BUILD, call("pass_over"))
+    await bot.say(ask("a", "build mine", sender="8"))
+    await asyncio.sleep(4000)
+    assert calls == ["done"] * 6
+    assert await rows(bot.inbox, "SELECT outcome FROM messages WHERE id = 'y'") == [("parked",)]
+
+
+@scene()
+async def test_a_result_that_comes_while_another_is_answered_finds_its_ask_open(bot):
+    with_slow_tool(bot, 300, 292)
+    bot.plays([call("ci__build", n=n) for n in (1, 2)], [reply("x", "building"), reply("y", "building too")])
+    await bot.say(ask("a", "build one", id="x"), ask("a", "build two", sender="8", id="y"))
+
+    def script(heard):
+        if "2} has finished" not in (new := new_in(heard)):
+            return [reply("x", "one is green"), call("pass_over", message_id="y")] if "has finished" in new else ""
+        return reply("y", "two is green") if "build two" in new.partition("<open_asks>")[2] else ""
+
+    bot.script = script
+    await asyncio.sleep(4000)
+    assert bot.sent_to("a")[2:] == ["one is green", "two is green"]
 
 
 @scene()

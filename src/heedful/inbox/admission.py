@@ -134,7 +134,7 @@ def place(
         chats.save(tx, chat)
         if was and was != circle:
             circles.refocus(tx, was, chat.id, None)
-            jobs.drop(tx, chat.id)
+            jobs.drop(tx, [chat.id])
             if not suspend:
                 aliases.remove_for(tx, was, chat.id)
         _place_replies(tx, chat, was)

@@ -1,7 +1,7 @@
 """Erasing a chat."""
 
 from heedful.errors import HeedfulError
-from heedful.inbox import endings
+from heedful.inbox import endings, jobs
 from heedful.store import chats, circles, contents, given, outbox, suspensions, tool_runs
 from heedful.store.database import Tx
 
@@ -26,6 +26,7 @@ def forget(tx: Tx, chat_id: str) -> tuple[int, list[str]]:
         endings.start_afresh(tx, name)
         tool_runs.erase(tx, name)
     given.erase(tx, minds)
+    jobs.drop(tx, ids)
     suspensions.erase_seeing(tx, {*ids, *chats.parents(tx, ids)})
     for chat in chats.lock(tx, ids).values():
         chat.erase()

@@ -9,7 +9,7 @@ from heedful.focus.pages import Entry, Page, Said, fill, loudest, others_first
 from heedful.focus.paging import Around, Lease, Room, Show
 from heedful.focus.queue import Rank
 from heedful.focus.steering import to_tell
-from heedful.inbox import lookup
+from heedful.inbox import jobs, lookup
 from heedful.store import asks, bot_state, chats, circles, messages, outbox, shortlist, tool_runs
 from heedful.store.database import Tx
 
@@ -45,6 +45,7 @@ def _page(tx: Tx, turn: Lease, chat: Chat, room: Room, bypass: bool) -> Page | N
         others = [entry for entry in others if not (turn.visited and entry.strikes)]
         taken = fill(others_first(found, others), room.count, room.size)
     earlier = [entry.first_turn for entry in taken if entry.first_turn]
+    carries_asks = jobs.reopen(tx, chat.id, taken) or (chat.shown_seq and chat.id not in turn.visited)
     page = Page(
         chat.id,
         chat.title,
@@ -52,7 +53,7 @@ def _page(tx: Tx, turn: Lease, chat: Chat, room: Room, bypass: bool) -> Page | N
         tuple(taken),
         chat.queue.owner if limit is Rank.OWNER else chat.queue.pending,
         outbox.already_sent(tx, turn.circle, min(earlier), chat.id) if earlier else (),
-        () if chat.id in turn.visited or not chat.shown_seq else asks.still_open(tx, chat.id),
+        asks.still_open(tx, chat.id) if carries_asks else (),
         tool_runs.between(tx, turn.circle, min(earlier), turn.id) if earlier else (),
     )
     messages.show(tx, turn.id, taken)

@@ -136,12 +136,16 @@ def entry_of(row: Sequence[Any]) -> Entry:
     )
 
 
-def add_notice(tx: Tx, chat: Chat, text: str, rank: Rank = Rank.ADDRESSED) -> None:
+def add_notice(tx: Tx, chat: Chat, text: str, rank: Rank = Rank.ADDRESSED, album: str | None = None) -> None:
     """Tell the mind something about a chat. It is queued as an addressed message is, so it cannot be lost either."""
-    row = row_of(Message(chat.id, "", "", text), chat.id, rank, "pending", tx.now)
+    row = row_of(Message(chat.id, "", "", text, album=album), chat.id, rank, "pending", tx.now)
     tx.run(_INSERT, **row, notice=True)
     chat.queue.put(rank, tx.now)
     tx.changed.add("messages")
+
+
+def notices(tx: Tx, chats: Collection[str]) -> list[Entry]:
+    return find(tx, SELECT.where(m.chat.in_(chats), m.notice))
 
 
 def add(tx: Tx, rows: list[dict[str, Any]]) -> None:
