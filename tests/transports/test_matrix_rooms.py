@@ -10,7 +10,7 @@ from heedful.testing.connection import Connection
 from heedful.testing.harness import wait
 from heedful.testing.process import BotProcess, answers, told
 from heedful.transports import ChatClosed, Command, Joined, Moved, SendLater
-from heedful.transports.matrix import history, invites, syncing
+from heedful.transports.matrix import history, invites, reading, syncing
 from heedful.transports.matrix.invites import Invite, next_room
 from tests.support.matrix_harness import MatrixHarness, room_of
 from tests.support.matrix_scene import Scene
@@ -322,7 +322,40 @@ def test_a_new_room_whose_state_keeps_failing_holds_up_no_room(m):
     m.wire.close()
     break_in(m, broken := m.dm(m.ana), "state")
     m.start()
-    m.caught_up(m.group(m.ana)), m.caught_up(broken)
+    m.caught_up(m.group(m.ana))
+    assert m.caught_up(broken).kind == "dm"
+
+
+@pytest.mark.parametrize("broken", [["state"], ["state", "members"]])
+def test_a_room_that_a_third_person_has_left_is_no_dm_though_its_state_keeps_failing(small_pages, m, broken):
+    m.wire.close()
+    ben = m.person("Ben")
+    room = m.room(m.ana, invite=[ben])
+    m.join(room, ben), m.leave(room, ben)
+    m.invite(room, m.ana, m.bot), m.join(room, m.bot)
+    for number in range(5):
+        m.say(room, m.ana, f"line {number}")
+    for call in broken:
+        break_in(m, room, call)
+    m.start()
+    assert m.caught_up(room).kind == "group"
+
+
+def test_a_late_gap_comes_though_an_event_that_it_refers_to_keeps_failing(small_pages, m, monkeypatch):
+    monkeypatch.setattr(reading, "FETCH_TRIES", 2)
+    m.caught_up(group := m.group(m.ana))
+    old = m.say(group, m.ana, "old")
+    m.caught_up(group)
+    m.wire.close()
+    m.say(group, m.ana, "missed", reply_to=old)
+    for number in range(5):
+        m.say(group, m.ana, f"line {number}")
+    break_in(m, group)
+    m.start()
+    m.caught_up(group)
+    break_in(m, group, "event")
+    del m.relay.absent[f"{quote(room_of(group), safe='')}/messages"]
+    m.stored.heard("missed")
 
 
 def test_what_was_said_before_the_bot_was_removed_still_arrives(m):

@@ -69,26 +69,35 @@ class History:
         self._keep(whole)
         return await self._backwards(whole, None, newest_first, running_ms)
 
-    async def state_of(self, room: str) -> list[RoomEvent] | None:
-        """Empty if the bot may not see it. None if the server has no call for it, or keeps failing."""
+    async def state_of(self, room: str, synced: list[RoomEvent]) -> list[RoomEvent] | None:
+        """Empty if the bot may not see it. None if the server keeps failing to say who has had a place in the room.
+
+        `synced` is the state that the sync gave, which may lack some members.
+        """
         try:
             return room_events(await self._api.get(list[object], path("rooms", room, "state"), 120))
         except MatrixError as error:
             if error.lasting:
-                return None if error.absent else []
+                return (synced or None) if error.absent else []
+            self._raise_until_tried_enough(error)
+        try:
+            return room_events((await self._api.get(Page, path("rooms", room, "members"))).chunk) + synced
+        except MatrixError as error:
             self._raise_until_tried_enough(error)
         return None
 
     def arrived(self) -> Iterator[tuple[str, Batch]]:
         """The batches of stored gaps that have come, with their rooms. Commit the gaps' changes with their events."""
         for gap in [gap for gap, task in self._fetching.items() if task.done()]:
-            batch = self._fetching.pop(gap).result()
+            batch = self._fetching[gap].result()
             self._gaps.put(gap.name, None)
             if batch.rest:
                 self._keep(batch.rest)
             yield gap.room, batch
 
     def fetch_stored(self) -> None:
+        """Call this before each sync. A batch is kept until its gap is gone, since a sync that reads it may fail."""
+        self._fetching = {gap: task for gap, task in self._fetching.items() if gap.name in self._gaps.all}
         for gap in set(self._gaps.all.values()) - self._fetching.keys():
             self._fetching[gap] = self._tasks.create_task(self._insist(gap))
 

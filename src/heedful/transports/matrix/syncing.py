@@ -80,8 +80,8 @@ class Syncer:
             await self._sign()
         if (due_s := account.reader.wait_s()) is not None:
             wait_s = min(wait_s, due_s)
+        self._history.fetch_stored()
         if account.gaps.all:
-            self._history.fetch_stored()
             wait_s = min(wait_s, GAP_WAIT_S)
         patience_s = 20 * WAIT_S if since is None else 4 * WAIT_S
         sync = await self._api.get(Sync, "sync", patience_s, since=since, timeout=int(1000 * wait_s), filter=_FILTER)

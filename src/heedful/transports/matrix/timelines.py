@@ -40,8 +40,9 @@ class Timelines:
         # A sync names only some members. The full list of a large room on another server can take minutes to come.
         crowded = sum(number_at(news.summary, f"m.{kind}_member_count") or 0 for kind in ("joined", "invited")) > 2
         if not (crowded and any(event.type == "m.room.create" for event in state)):
-            if (whole := await self._history.state_of(room_id)) == []:
+            if (whole := await self._history.state_of(room_id, state)) == []:
                 return None
+            crowded |= whole is None  # A DM is trusted with more, so a room in doubt is a group.
             state = whole or state
         room = self._record(room_id, state, direct=bool(invite and invite.direct), crowded=crowded)
         invited = bool(invite) or running_ms is None
