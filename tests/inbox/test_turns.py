@@ -7,7 +7,7 @@ from heedful.errors import TurnLost
 from heedful.focus.markup import render
 from heedful.focus.queue import Rank
 from heedful.inbox.endings import Cost
-from tests.support.inbox import OWNER, ask, chatter, drain, rows, texts, turn_after
+from tests.support.inbox import NOON, OWNER, ask, chatter, drain, rows, texts, turn_after
 
 
 async def cursor(inbox, chat):
@@ -178,6 +178,18 @@ async def test_a_cancelled_wait_holds_no_turn(inbox):
     waiting.cancel()
     await asyncio.wait([waiting])
     assert await drain(inbox) == [["boss"]]
+
+
+@pytest.mark.parametrize("late", [None, 1])
+async def test_words_that_come_after_the_edit_that_replaced_them_are_not_shown(inbox, late):
+    def version(text, edited_at):
+        return ask("a", text, id="1", at=NOON, edited_at=edited_at and NOON + edited_at)
+
+    await inbox.add(version("Friday", 2))
+    await inbox.add(version("Monday", late))
+    assert await drain(inbox) == [["Friday"]]
+    await inbox.add(version("Monday", 3))
+    assert await drain(inbox) == [["Monday"]]
 
 
 async def test_repeats_are_dropped_but_edits_and_reused_ids_are_not(inbox):

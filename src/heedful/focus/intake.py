@@ -91,12 +91,18 @@ def replaces(edit: Message, old: Message) -> bool:
     return same and edit.edited_at is not None and (old.edited_at or 0) <= edit.edited_at
 
 
+def overtook(edit: Message, late: Message) -> bool:
+    """Whether an edit arrived ahead of the words that it replaces. With no time, those may be a new message."""
+    return replaces(edit, late) and not replaces(late, edit) and None not in (edit.at, late.at)
+
+
 def repeats(message: Message, versions: Sequence[Message]) -> bool:
     """Whether it was delivered before, or is an edit that changed nothing."""
 
     def content(version: Message) -> object:
         return version.sender, version.at, clean(version.text), len(version.attachments)
 
-    if message.edited_at is not None and content(message) == content(versions[-1]):
-        return message.attachments == versions[-1].attachments
+    current = next(old for old in reversed(versions) if not any(overtook(edit, old) for edit in versions))
+    if message.edited_at is not None and content(message) == content(current):
+        return message.attachments == current.attachments
     return any(content(message) == content(old) and message.edited_at == old.edited_at for old in versions)

@@ -6,7 +6,17 @@ from heedful.chat import ids
 from heedful.chat.messages import MESSAGE_CHARACTERS, Message, clean
 from heedful.errors import HeedfulError, need_text
 from heedful.focus.chats import Chat
-from heedful.focus.intake import fills, has_all_its_topics, introduces, is_full, new_parent, outgrows, repeats, replaces
+from heedful.focus.intake import (
+    fills,
+    has_all_its_topics,
+    introduces,
+    is_full,
+    new_parent,
+    outgrows,
+    overtook,
+    repeats,
+    replaces,
+)
 from heedful.focus.names import addressed_by_name
 from heedful.focus.pages import Entry
 from heedful.focus.queue import Rank
@@ -138,8 +148,11 @@ def _news(tx: Tx, batch: Sequence[Message]) -> tuple[list[tuple[Message, bool]],
     def is_outdated(key: str, message: Message, later: int) -> bool:
         return any(replaces(edit, message) for edit in versions[key][later:])
 
+    def is_late(key: str, message: Message) -> bool:
+        return any(overtook(edit, message) for edit in versions[key])
+
     outdated = [e for key, entries in stored.items() for e in entries if is_outdated(key, e.message, len(entries))]
-    return [(message, is_outdated(key, message, later)) for key, message, later in news], outdated
+    return [(new, is_outdated(key, new, later) or is_late(key, new)) for key, new, later in news], outdated
 
 
 def _replace(tx: Tx, known: dict[str, Chat], outdated: Sequence[Entry]) -> None:
