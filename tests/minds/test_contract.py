@@ -28,8 +28,9 @@ async def test_tools_run_in_order_and_each_model_call_is_counted(mind, model):
 @pytest.mark.parametrize("as_text", [False, True])
 async def test_a_call_that_a_reply_would_confirm_is_run_before_it_and_once(mind, model, as_text):
     circle = Circle()
-    circle.tools = [*circle.tools, Tool("cancel", "Cancel.", {"type": "object"}, early=True)]
-    calls = [call("note", text="Cancelled."), call("cancel", name="tea"), call("cancel", name="tea")]
+    takes_a_number = {"type": "object", "properties": {"n": {"type": "number"}}}  # Claude Code turns "5" into 5.
+    circle.tools = [*circle.tools, Tool("cancel", "Cancel.", takes_a_number, early=True)]
+    calls = [call("note", text="Cancelled."), call("cancel", n="5"), call("cancel", n="5")]
     written = json.dumps([{"name": each.name, "arguments": each.arguments} for each in calls])
     model.script = in_order(Answer(written) if as_text else calls)
 

@@ -35,7 +35,9 @@ class Toolbox:
 
     async def call(self, name: str, arguments: Mapping[str, Any]) -> ToolResult:
         call = _tidied(name, arguments)
-        at = next((at for at, (ran, _) in enumerate(self._ran) if ran == call), None)
+        # Claude Code may have mended the arguments since, as by turning "5" into 5, so the name alone will do.
+        named = [at for at, (ran, _) in enumerate(self._ran) if ran[0] == call[0]]
+        at = min(named, key=lambda at: self._ran[at][0] != call, default=None)
         return well_formed(await self._run(*call) if at is None else self._ran.pop(at)[1])
 
     async def _run(self, name: str, arguments: dict[str, Any]) -> ToolResult:
