@@ -52,7 +52,7 @@ def _runs_on(line: str, following: str) -> bool:
 def relative(paths: str, folders: Iterable[str]) -> str:
     """Paths, one a line, without these folders at their start."""
     paths = f"\n{paths}"
-    for folder in folders:
+    for folder in sorted(folders, key=len, reverse=True):  # One may lie inside another.
         paths = paths.replace(f"\n{folder}{sep}", "\n")
     return paths[1:]
 

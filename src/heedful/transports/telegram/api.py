@@ -56,7 +56,8 @@ class Api:
         token = bare_token(token)
         if not re.fullmatch(r"\d+:[\w-]+", token, re.ASCII):
             raise HeedfulError("TELEGRAM_BOT_TOKEN is not a bot token: @BotFather gives one that reads 123456:ABC-DEF…")
-        url = base_url(api_url or API_URL, "telegram.api_url", "http://127.0.0.1:8081").removesuffix("/bot")
+        url = base_url(api_url or API_URL, "telegram.api_url", "http://127.0.0.1:8081")
+        url = re.sub("(?<!/)/bot$", "", url)
         self.is_local = is_loopback(url)
         self._request = _Request(token, proxy_for(url))
         self.blanked, self.unblanked = self._request.blanked, self._request.unblanked
