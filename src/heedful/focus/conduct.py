@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from heedful.chat.messages import Reply
 from heedful.errors import HeedfulError
-from heedful.focus.jobs import asks_of
 from heedful.focus.pages import Page
 
 SPARE_REPLIES = 10
@@ -35,8 +34,6 @@ class Conduct:
     scheduled: int = 0
     asks: dict[str, set[int]] = field(default_factory=dict)
     """The `seq` of each ask that the turn has shown, by chat."""
-    results: dict[str, Counter[tuple[int, ...]]] = field(default_factory=dict)
-    """How many jobs' results the turn has shown, by chat and by the asks that they may be for."""
     replies: Counter[str] = field(default_factory=Counter)
     said: set[Reply] = field(default_factory=set)
     """The replies sent since each chat's latest ask.
@@ -50,7 +47,6 @@ class Conduct:
         is_due = not self.follow_up_s or any(entry.notice for entry in page.entries)
         carried = [entry.seq for ask in page.asks for entry in ask.entries if is_due]
         self.asks.setdefault(page.chat, set()).update(asks, carried)
-        self.results.setdefault(page.chat, Counter()).update(filter(None, map(asks_of, page.entries)))
         if asks:
             self.said = {reply for reply in self.said if reply.chat != page.chat}
 

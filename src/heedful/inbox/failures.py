@@ -52,7 +52,7 @@ def follow_up(tx: Tx, chat: Chat, conduct: Conduct) -> None:
     if conduct.has_said_enough(chat.id):
         asks.close(tx, chat.id, "answered")
     asks.close_covered(tx, [chat.id])
-    jobs.stand_for_answers(tx, chat, conduct)
+    jobs.stand_for_answers(tx, chat)
     missed = asks.miss(tx, chat.id, conduct.asks[chat.id])
     give_up(tx, messages.by_seq(tx, [seq for seq, misses in missed.items() if misses >= MISSES]))
     if conduct.follow_up_s:

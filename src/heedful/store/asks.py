@@ -83,10 +83,6 @@ def close_covered(tx: Tx, ids: Collection[str]) -> None:
     tx.run(sa.update(schema.messages).where(m.chat.in_(ids), _IS_OPEN, m.covered), outcome="answered")
 
 
-def pass_over_reopened(tx: Tx, chat: str, seqs: Collection[int]) -> None:
-    tx.run(_CLOSE.where(m.seq.in_(seqs), m.parks > 0), chat_id=chat, outcome="passed")
-
-
 def miss(tx: Tx, chat: str, seqs: Collection[int]) -> dict[int, int]:
     """Add a miss to each of these asks that is still open, and return each one's total."""
     missed = _CLOSE.where(m.seq.in_(seqs)).values(misses=m.misses + 1).returning(m.seq, m.misses)

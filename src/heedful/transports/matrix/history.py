@@ -77,12 +77,15 @@ class History:
         try:
             return room_events(await self._api.get(list[object], path("rooms", room, "state"), 120))
         except MatrixError as error:
-            if error.lasting:
-                return (synced or None) if error.absent else []
-            self._raise_until_tried_enough(error)
+            if not error.lasting:
+                self._raise_until_tried_enough(error)
+            elif not error.absent:
+                return []
         try:
             return room_events((await self._api.get(Page, path("rooms", room, "members"))).chunk) + synced
         except MatrixError as error:
+            if error.absent:
+                return synced
             self._raise_until_tried_enough(error)
         return None
 
