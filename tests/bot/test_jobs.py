@@ -227,24 +227,49 @@ async def test_a_job_that_two_chats_share_is_not_run_again_for_either(bot):
     assert calls == ["running"]
 
 
+TWO = ask("a", "build it", id="x"), ask("a", "what time is it?", sender="8", id="y")
+APOLOGIES = f"SELECT reply_to FROM outbox WHERE text = '{SORRY}' ORDER BY reply_to"
+
+
 @scene()
-async def test_a_bystander_who_had_an_answer_gets_no_apology(bot):
-    await two_ask_at_once(bot, "a")
-    bot.plays(reply("x", "green"))
-    await asyncio.sleep(4000)
-    assert bot.sent_to("a") == ["hi", "building", "green"]
+async def test_a_bystander_who_had_no_answer_is_followed_up_while_the_job_runs(bot):
+    with_slow_tool(bot, 3000)
+    bot.plays(BUILD, reply("x", "building"), "", reply("y", "noon"))
+    await bot.say(*TWO, wait_s=600)
+    assert bot.sent_to("a") == ["building", "noon"]
 
 
-@pytest.mark.parametrize("takes_s", [11, 3000])
-def test_a_bystander_who_had_no_answer_is_not_taken_for_answered(takes_s):
+@pytest.mark.parametrize("takes_s", [11, 300])
+@pytest.mark.parametrize("said", [[reply("x", "building"), reply("y", "noon")], call("send_message", text="both"), ""])
+def test_a_shared_result_that_the_mind_keeps_to_itself_brings_apologies_and_only_then(takes_s, said):
     @scene()
     async def test(bot):
-        with_slow_tool(bot, takes_s)
-        bot.plays(BUILD, reply("x", "building"), "" if takes_s > 11 else reply("x", "green"))
-        await bot.say(ask("a", "build it", id="x"), ask("a", "what time is it?", sender="8", id="y"), wait_s=600)
-        assert await rows(bot.inbox, f"SELECT reply_to FROM outbox WHERE text = '{SORRY}'") == [("y",)]
+        calls = with_slow_tool(bot, takes_s)
+        bot.plays(BUILD, said)
+        await bot.say(*TWO, wait_s=takes_s)
+        assert (calls, await rows(bot.inbox, APOLOGIES)) == (["running"], [])
+        await asyncio.sleep(600)
+        assert await rows(bot.inbox, APOLOGIES) == [("x",), ("y",)]
 
     test()
+
+
+@scene()
+async def test_a_model_that_keeps_retrying_with_every_ask_parked_is_stopped(bot):
+    calls = with_slow_tool(bot, 15)
+    first = [BUILD, [call("park_ask", message_id=id, minutes=1000) for id in "xy"]]
+    bot.script = lambda heard: first.pop(0) if first else BUILD if "has finished" in new_in(heard) else ""
+    await bot.say(*TWO, wait_s=1500)
+    assert len(calls) == 1 + 8
+
+
+@scene()
+async def test_asking_beside_someone_else_does_not_give_a_member_the_whole_circle(bot):
+    calls = with_slow_tool(bot, 3000)
+    bot.plays([call("ci__build", n=n) for n in range(20)], call("pass_over"), BUILD, call("pass_over"))
+    await bot.say(*TWO, wait_s=300)
+    await bot.say(ask("b", sender="9"))
+    assert len(calls) == 10 + 1
 
 
 @scene()
@@ -269,7 +294,8 @@ async def test_a_result_that_comes_while_another_is_answered_finds_its_ask_open(
     def script(heard):
         if "2} has finished" not in (new := new_in(heard)):
             return [reply("x", "one is green"), call("pass_over", message_id="y")] if "has finished" in new else ""
-        return reply("y", "two is green") if "build two" in new.partition("<open_asks>")[2] else ""
+        is_open = "build two" in new.partition("<open_asks>")[2]
+        return [reply("y", "two is green"), call("pass_over", message_id="x")] if is_open else ""
 
     bot.script = script
     await asyncio.sleep(4000)

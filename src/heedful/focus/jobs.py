@@ -1,18 +1,20 @@
 """Jobs: calls to a server's tool that took too long for a turn to wait, and go on in the background."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from heedful.chat.messages import MESSAGE_CHARACTERS, Reply
+from heedful.chat.messages import MESSAGE_CHARACTERS
 from heedful.errors import HeedfulError
 from heedful.focus.lines import ARGUMENT_CHARACTERS, shortened
 from heedful.focus.pages import Entry
+from heedful.focus.queue import DAY_S
 
 PATIENCE_S = 10
 """How long a turn waits for a call, before that becomes a job."""
 LONGEST_S = 3_600
 A_PERSON = 5
+SHARED = 10
+"""The most jobs in a circle that several people may have asked for. They count against no one member."""
 A_CIRCLE = 20
 AN_ASK = 8
 """The most jobs for one ask. Each finished job starts another turn, so a model could otherwise retry for ever."""
@@ -58,9 +60,13 @@ def check_room(new: Job, running: Sequence[Job], put_off: int, *, for_owner: boo
     """Refuse a call if it would be one job too many. Every call is checked, since any may turn out to be slow."""
     if put_off >= AN_ASK:
         raise HeedfulError("not run: this ask has had all the slow calls that it may; answer with what you have")
-    # A job that several people may have asked for counts against no one member.
-    own = sum(job.sender == new.sender and (for_owner or not (job.candidates or new.candidates)) for job in running)
-    is_full = own >= A_CIRCLE if for_owner else (own >= A_PERSON or len(running) >= A_CIRCLE)
+    if for_owner:
+        is_full = sum(job.sender == new.sender for job in running) >= A_CIRCLE
+    elif new.candidates:
+        is_full = sum(bool(job.candidates) for job in running) >= SHARED or len(running) >= A_CIRCLE
+    else:
+        own = sum(job.sender == new.sender and not job.candidates for job in running)
+        is_full = own >= A_PERSON or len(running) >= A_CIRCLE
     if is_full:
         raise HeedfulError("not run: too many calls are still running in the background; say so, and stop")
 
@@ -87,14 +93,13 @@ def asks_of(entry: Entry) -> tuple[int, ...]:
 
 
 def is_owed(ask: Entry, *, shared: bool) -> bool:
-    """Whether a result opens this ask again. One that is open or parked is left so, unless the job is surely its."""
-    left = ("deleted", "open", "parked") if shared else ("deleted",)
-    return ask.state in ("shown", "settled") and ask.outcome not in left
+    """Whether a result opens this ask again. One that was parked stays so, unless the job is surely its own."""
+    return ask.state in ("shown", "settled") and ask.outcome != "deleted" and not (shared and ask.outcome == "parked")
 
 
-def replies_to(asks: Sequence[Entry], said: Collection[Reply]) -> int:
-    replied = Counter((reply.chat, reply.reply_to) for reply in said)
-    return sum(replied[ask.message.chat, ask.message.id] for ask in asks)
+def unasked(latest: Sequence[Entry], now: float) -> int:
+    """How many of a chat's latest entries are the past day's results of jobs that no ask was open for."""
+    return sum(entry.notice and entry.message.album == "" and entry.arrived_at > now - DAY_S for entry in latest)
 
 
 def apology(job: Job) -> str:

@@ -52,9 +52,9 @@ def follow_up(tx: Tx, chat: Chat, conduct: Conduct) -> None:
     if conduct.has_said_enough(chat.id):
         asks.close(tx, chat.id, "answered")
     asks.close_covered(tx, [chat.id])
-    jobs.stand_for_answers(tx, chat)
-    missed = asks.miss(tx, chat.id, conduct.asks[chat.id])
-    give_up(tx, messages.by_seq(tx, [seq for seq, misses in missed.items() if misses >= MISSES]))
+    failing = [seq for seq, misses in asks.miss(tx, chat.id, conduct.asks[chat.id]).items() if misses >= MISSES]
+    jobs.stand_for_answers(tx, chat, failing)
+    give_up(tx, [entry for entry in messages.by_seq(tx, failing) if entry.outcome == "open"])
     if conduct.follow_up_s:
         timers.put(tx, Timer(chat.id, "follow_up"), tx.now + conduct.follow_up_s)
     else:

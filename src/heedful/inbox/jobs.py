@@ -11,12 +11,14 @@ from heedful.chat.messages import File
 from heedful.errors import HeedfulError
 from heedful.focus import jobs as rules
 from heedful.focus.chats import Chat
-from heedful.focus.conduct import Conduct
 from heedful.focus.jobs import Job
 from heedful.focus.pages import Entry, Ran
 from heedful.focus.queue import Rank
 from heedful.store import asks, chats, jobs, messages, outbox, tool_runs
 from heedful.store.database import Tx
+
+LOOK_BACK = 200
+"""How many of a chat's latest messages are read to count its jobs that had no ask."""
 
 
 def prepare(tx: Tx, circle: str, turn: int, chat: str, heard: Sequence[Entry], call: Ran) -> Job:
@@ -31,7 +33,8 @@ def prepare(tx: Tx, circle: str, turn: int, chat: str, heard: Sequence[Entry], c
     same = (each for each in running if (each.name, each.arguments) == (job.name, job.arguments))
     if any(jobs.asked(tx, each).keys() & jobs.asked(tx, job) for each in same):
         raise HeedfulError(rules.STILL_RUNNING)
-    rules.check_room(job, running, asks.times_put_off(tx, seqs), for_owner=bool(ask and ask.is_owners))
+    put_off = asks.times_put_off(tx, seqs) if seqs else rules.unasked(messages.latest(tx, chat, LOOK_BACK), tx.now)
+    rules.check_room(job, running, put_off, for_owner=bool(ask and ask.is_owners))
     return job
 
 
@@ -40,16 +43,15 @@ def begin(tx: Tx, job: Job) -> None:
     tool_runs.finish(tx, job.run, rules.RUNNING, False)
 
 
-def stand_for_answers(tx: Tx, chat: Chat, conduct: Conduct) -> None:
-    """After a turn, close the asks that are open only because of a job."""
+def stand_for_answers(tx: Tx, chat: Chat, failing: Collection[int]) -> None:
+    """Count each ask whose job is running as answered for now. The result opens it again.
+
+    If the job may be someone else's, the ask is followed up as usual, until it is among those that are `failing`.
+    """
     for job in jobs.of(tx, chat.circle):
         for entry in jobs.asked(tx, job).get(chat.id, []):
-            # Its result will open it again. Someone who may have asked for something else is owed a reply now.
-            if not job.candidates or rules.replies_to([entry], conduct.said):
+            if not job.candidates or entry.seq in failing:
                 asks.close(tx, chat.id, "answered", entry)
-    for seqs, results in conduct.results[chat.id].items():
-        if len(seqs) > 1 and rules.replies_to(messages.by_seq(tx, seqs), conduct.said) >= results:
-            asks.pass_over_reopened(tx, chat.id, seqs)  # Each result was given to someone, so none was for these.
 
 
 def finish(tx: Tx, run: int, result: str, failed: bool, files: Sequence[File]) -> None:
@@ -103,10 +105,13 @@ def drop(tx: Tx, chat_ids: Collection[str]) -> None:
     Their jobs stop, and any result that they share with another chat is erased in both, since it may be either's.
     """
     _tell_stopped(tx, jobs.take_in(tx, chat_ids))
-    for seqs in set(map(rules.asks_of, messages.notices(tx, chat_ids))):
-        if len(seqs) > 1 and len(sharing := {entry.message.chat for entry in messages.by_seq(tx, seqs)}) > 1:
-            copies = [entry.seq for entry in messages.notices(tx, sharing) if rules.asks_of(entry) == seqs]
-            messages.update(tx, copies, text=rules.WITHDRAWN)
+    results = {
+        rules.asks_of(entry) for entry in messages.notices(tx, chat_ids) if entry.message.text != rules.WITHDRAWN
+    }
+    chats_of = {seqs: {entry.message.chat for entry in messages.by_seq(tx, seqs)} for seqs in results if seqs[1:]}
+    if shared := {seqs: found for seqs, found in chats_of.items() if len(found) > 1}:
+        copies = messages.notices(tx, set().union(*shared.values()))
+        messages.update(tx, [entry.seq for entry in copies if rules.asks_of(entry) in shared], text=rules.WITHDRAWN)
 
 
 def _tell_stopped(tx: Tx, stopped: Sequence[Job], but: Collection[str] = ()) -> None:

@@ -144,6 +144,10 @@ def add_notice(tx: Tx, chat: Chat, text: str, rank: Rank = Rank.ADDRESSED, album
     tx.changed.add("messages")
 
 
+def latest(tx: Tx, chat: str, count: int) -> list[Entry]:
+    return find(tx, SELECT.where(m.chat == chat).order_by(m.seq.desc()).limit(count))
+
+
 def notices(tx: Tx, chats: Collection[str]) -> list[Entry]:
     return find(tx, SELECT.where(m.chat.in_(chats), m.notice))
 
