@@ -85,7 +85,7 @@ class History:
             return room_events((await self._api.get(Page, path("rooms", room, "members"))).chunk) + synced
         except MatrixError as error:
             if error.absent:
-                return synced
+                return synced or None
             self._raise_until_tried_enough(error)
         return None
 
