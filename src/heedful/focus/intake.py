@@ -91,9 +91,9 @@ def replaces(edit: Message, old: Message) -> bool:
     return same and edit.edited_at is not None and (old.edited_at or 0) <= edit.edited_at
 
 
-def overtook(edit: Message, late: Message) -> bool:
-    """Whether an edit arrived ahead of the words that it replaces. With no time, those may be a new message."""
-    return replaces(edit, late) and not replaces(late, edit) and None not in (edit.at, late.at)
+def was_overtaken(late: Message, versions: Sequence[Message]) -> bool:
+    """Whether an edit replaces these words, whichever came first. With no time, they may be a new message."""
+    return any(replaces(e, late) and not replaces(late, e) and None not in (e.at, late.at) for e in versions)
 
 
 def repeats(message: Message, versions: Sequence[Message]) -> bool:
@@ -102,7 +102,8 @@ def repeats(message: Message, versions: Sequence[Message]) -> bool:
     def content(version: Message) -> object:
         return version.sender, version.at, clean(version.text), len(version.attachments)
 
-    current = next(old for old in reversed(versions) if not any(overtook(edit, old) for edit in versions))
-    if message.edited_at is not None and content(message) == content(current):
-        return message.attachments == current.attachments
+    if message.edited_at is not None:
+        current = next(old for old in reversed(versions) if not was_overtaken(old, versions))
+        if content(message) == content(current):
+            return message.attachments == current.attachments
     return any(content(message) == content(old) and message.edited_at == old.edited_at for old in versions)

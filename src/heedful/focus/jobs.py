@@ -60,13 +60,15 @@ def check_room(new: Job, running: Sequence[Job], put_off: int, *, for_owner: boo
     """Refuse a call if it would be one job too many. Every call is checked, since any may turn out to be slow."""
     if put_off >= AN_ASK:
         raise HeedfulError("not run: this ask has had all the slow calls that it may; answer with what you have")
+    own = [job for job in running if job.sender == new.sender]
     if for_owner:
-        is_full = sum(job.sender == new.sender for job in running) >= A_CIRCLE
+        is_full = len(own) >= A_CIRCLE
+    elif len(running) >= A_CIRCLE:
+        is_full = True
     elif new.candidates:
-        is_full = sum(bool(job.candidates) for job in running) >= SHARED or len(running) >= A_CIRCLE
+        is_full = sum(bool(job.candidates) for job in running) >= SHARED
     else:
-        own = sum(job.sender == new.sender and not job.candidates for job in running)
-        is_full = own >= A_PERSON or len(running) >= A_CIRCLE
+        is_full = sum(not job.candidates for job in own) >= A_PERSON
     if is_full:
         raise HeedfulError("not run: too many calls are still running in the background; say so, and stop")
 

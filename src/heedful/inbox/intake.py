@@ -13,9 +13,9 @@ from heedful.focus.intake import (
     is_full,
     new_parent,
     outgrows,
-    overtook,
     repeats,
     replaces,
+    was_overtaken,
 )
 from heedful.focus.names import addressed_by_name
 from heedful.focus.pages import Entry
@@ -148,11 +148,9 @@ def _news(tx: Tx, batch: Sequence[Message]) -> tuple[list[tuple[Message, bool]],
     def is_outdated(key: str, message: Message, later: int) -> bool:
         return any(replaces(edit, message) for edit in versions[key][later:])
 
-    def is_late(key: str, message: Message) -> bool:
-        return any(overtook(edit, message) for edit in versions[key])
-
     outdated = [e for key, entries in stored.items() for e in entries if is_outdated(key, e.message, len(entries))]
-    return [(new, is_outdated(key, new, later) or is_late(key, new)) for key, new, later in news], outdated
+    marked = [(new, is_outdated(key, new, later) or was_overtaken(new, versions[key])) for key, new, later in news]
+    return marked, outdated
 
 
 def _replace(tx: Tx, known: dict[str, Chat], outdated: Sequence[Entry]) -> None:

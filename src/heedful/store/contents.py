@@ -35,11 +35,13 @@ def move(tx: Tx, old: str, new: str) -> None:
 
 
 def erase(tx: Tx, ids: Collection[str]) -> int:
-    """Erase all that these chats hold, except a mute, and return the number of messages."""
+    """Erase all that these chats hold, except a mute, and return the number of messages.
+
+    Their jobs must be stopped first, since other chats may need to be told.
+    """
     outbox.erase(tx, ids)
     index.erase(tx, ids)
     schedules.erase(tx, ids)
-    jobs.take_in(tx, ids)
     tx.run(sa.delete(timers).where(timers.c.chat.in_(ids), timers.c.kind != "unmute"))
     for table in aliases, deletions, turns, senders, notes, tool_runs, tool_files, speech:
         tx.run(sa.delete(table).where(table.c.chat.in_(ids)))

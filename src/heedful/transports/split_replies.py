@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from heedful.chat.messages import Reply
 from heedful.transports.recent import Recent
 
-REMEMBERED = 1000
+SPLIT_REPLIES = 1000
+"""How many are remembered, for an edit to replace all their parts."""
 
 
 class SplitReplies:
     def __init__(self) -> None:
-        self._rests = Recent[Reply | str | None, list[str]](REMEMBERED)
+        self._rests = Recent[Reply | str | None, list[str]](SPLIT_REPLIES)
         """The ids of a reply's later messages, by its first message's id and, while it is being sent, by the reply."""
 
     def outdated_by(self, reply: Reply, part: int, texts: int) -> Iterator[str]:

@@ -10,13 +10,12 @@ from telegram.error import InvalidToken, TelegramError
 from heedful.chat.messages import File, Reply
 from heedful.transports import SendRefused
 from heedful.transports.recent import Recent
+from heedful.transports.split_replies import SPLIT_REPLIES
 from heedful.transports.telegram import markdown
 from heedful.transports.telegram.api import Api, explain, whole_characters
 from heedful.transports.telegram.ids import group_of
 from heedful.transports.telegram.refusals import is_closed, is_refusal, refuses_file
 from heedful.transports.telegram.splitting import Part, split
-
-SPLIT_REPLIES = 1000
 
 
 class Writer:
